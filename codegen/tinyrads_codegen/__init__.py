@@ -1,0 +1,1 @@
+"""Describes a detector, plans its memory, quantizes it and renders it as C."""

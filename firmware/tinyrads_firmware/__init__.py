@@ -1,0 +1,1 @@
+"""Hand-written C: the portable firmware core, the camera front end and the ports."""

@@ -1,0 +1,1 @@
+"""Anomaly detection that learns on the microcontroller."""

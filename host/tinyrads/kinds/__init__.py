@@ -1,0 +1,1 @@
+"""Each kind of data turns a user's files into samples."""

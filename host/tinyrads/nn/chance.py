@@ -1,0 +1,39 @@
+"""The random choices of an epoch: pure functions of a seed, so that a board makes the same."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinyrads_codegen.network import Floats
+
+_UNIT = np.float32(1 / 147.8 / 256)  # four random bytes sum to 510, with a deviation of 147.8
+
+
+def mix(seed: int, counters: NDArray[np.integer]) -> NDArray[np.uint32]:
+    """32 random bits for each counter. The constants are Chris Wellons's lowbias32."""
+    x = counters.astype(np.uint32) * np.uint32(0x9E3779B9) + np.uint32(seed)
+    x ^= x >> 16
+    x *= np.uint32(0x7FEB352D)
+    x ^= x >> 15
+    x *= np.uint32(0x846CA68B)
+    x ^= x >> 16
+    return x
+
+
+def order(seed: int, count: int, batch: int) -> NDArray[np.int64]:
+    """Every index below `count`, by a random start and stride, going on to a whole last batch."""
+    start, stride = (int(bits) % count for bits in mix(~seed & 0xFFFFFFFF, np.arange(2)))
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    return (start + stride * np.arange(-(-count // batch) * batch)) % count
+
+
+def noise(seed: int, first: int, count: int, width: int, most: float) -> Floats:
+    """Bell-shaped noise for `count` samples of an epoch, from its sample number `first` on."""
+    counters = np.arange(first * (width + 1), (first + count) * (width + 1), dtype=np.uint32)
+    bits = mix(seed, counters).reshape(count, width + 1)
+    level = (bits[:, :1] >> 24).astype(np.float32) * (np.float32(most) * _UNIT)
+    pairs = (bits[:, 1:] & 0x00FF00FF) + (bits[:, 1:] >> 8 & 0x00FF00FF)
+    sums = (pairs & 0xFFFF) + (pairs >> 16)
+    return (sums.astype(np.float32) - np.float32(510)) * level
