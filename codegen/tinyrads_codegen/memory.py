@@ -1,0 +1,68 @@
+"""Where everything goes on a Nano 33 BLE, settled before any C exists."""
+
+from dataclasses import dataclass
+
+from tinyrads_codegen import protocol
+from tinyrads_codegen.contents import FRAME_BYTES, Contents, value_type
+from tinyrads_codegen.errors import TinyradsError
+from tinyrads_codegen.kernels import net_memory
+
+RAM = 188_000  # of 262,144: the rest is for the Arduino core, its libraries and its stacks
+FLASH = 983_040  # above the bootloader
+PAGE = 4096
+SLOT_HEADER = 28
+
+_CODE = 160_000  # upper estimate: Arduino core, sensor library, firmware core, camera front end
+_EYE_AND_VIEW = 45 * 1024  # the firmware fails to compile if they outgrow this
+_CORE = protocol.REQUEST_BYTES + protocol.READ_BYTES + 768  # link buffers and small state
+_MOST_SAMPLES = 4096
+
+
+class DoesNotFit(TinyradsError):
+    pass
+
+
+@dataclass(frozen=True)
+class Plan:
+    ram: int  # static bytes, at most
+    capacity: int  # samples held at a time
+    slot: int  # bytes of flash for each of the two saved models
+    program: int  # bytes of flash left for the firmware
+
+
+def plan(contents: Contents) -> Plan:
+    """Plan the firmware's memory, or refuse a model that does not fit."""
+    blueprint = contents.blueprint
+    network, batch = blueprint.network, blueprint.training.batch
+    net = net_memory(network, blueprint.training, contents.trainable)
+    sample = network.inputs * value_type(blueprint).itemsize
+    rows = batch * (2 if blueprint.training.noise else 1) if contents.trainable else 0
+    buffers = network.inputs * (4 * rows + 4 + 4 + 1 + 1)
+    sensing = FRAME_BYTES + _EYE_AND_VIEW if blueprint.frames else sample
+    fixed = net.state + buffers + contents.settings.nbytes + sensing + _CORE
+    fewest = max(2 * batch, 64 if blueprint.frames else 4) if contents.trainable else 1
+    slot = -(-(SLOT_HEADER + sum(map(len, contents.parts))) // PAGE) * PAGE
+    program = FLASH - max(2 * slot, 16 * PAGE)
+    constants = contents.settings.nbytes + len(contents.view)
+    names = sum(len(name.encode(errors="replace")) + 8 for name in contents.features)
+    for memory, needed, room in (
+        ("RAM", fixed + fewest * sample, RAM),
+        ("flash", _CODE + net.flash + constants + names, program),
+    ):
+        if needed > room:
+            remedy = ", or generate it with --inference-only" if contents.trainable else ""
+            raise DoesNotFit(
+                f"The network {network} does not fit a Nano 33 BLE: it needs {needed:,} bytes of "
+                f"{memory}, {needed - room:,} more than the {room:,} there are. "
+                f"Train a smaller one with --layers{remedy}."
+            )
+    capacity = min((RAM - fixed) // sample, _MOST_SAMPLES)
+    return Plan(fixed + capacity * sample, capacity, slot, program)
+
+
+def fits(contents: Contents) -> bool:
+    try:
+        plan(contents)
+    except DoesNotFit:
+        return False
+    return True

@@ -1,0 +1,120 @@
+"""Renders a model as C. Nothing here writes a file: the result is names and their text."""
+
+import functools
+import re
+import zlib
+from importlib import metadata, resources
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from tinyrads_codegen import memory, protocol
+from tinyrads_codegen.contents import Contents
+from tinyrads_codegen.errors import TinyradsError
+from tinyrads_codegen.kernels import net_context
+from tinyrads_codegen.literals import c_array, c_float, c_string
+from tinyrads_codegen.network import PLACES, Floats, Network, Training
+from tinyrads_codegen.sensors import Sensor
+
+Files = dict[str, str]
+
+
+@functools.cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=PackageLoader("tinyrads_codegen"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    jinja.filters.update(c_array=c_array, c_float=c_float, c_string=c_string)
+    return jinja
+
+
+def render_net(
+    network: Network, training: Training, weights: Floats, ranges: Floats, trainable: bool = True
+) -> Files:
+    """The bare network."""
+    return _rendered("net", net_context(network, training, weights, ranges, trainable))
+
+
+def render_model(contents: Contents) -> Files:
+    """The whole detector, which compiles alone."""
+    blueprint = contents.blueprint
+    context = {
+        "blueprint": blueprint,
+        "settings": {name: contents.settings[name] for name in contents.settings.dtype.names or ()},
+        "view": np.frombuffer(contents.view, np.uint8),
+        "features": contents.features,
+        "places": PLACES,
+        "protocol": protocol,
+    }
+    net = render_net(
+        blueprint.network, blueprint.training, contents.weights, contents.ranges, contents.trainable
+    )
+    return net | _rendered("model", context) | (_copied("vision") if blueprint.frames else {})
+
+
+def render_firmware(contents: Contents, port: str, sensor: Sensor) -> Files:
+    """Model, core and one port, by their paths in a project's `src/`."""
+    context = {
+        "contents": contents,
+        "plan": memory.plan(contents),
+        "protocol": protocol,
+        "memory": memory,
+        "build": build_id(contents, sensor),
+        "banner": f"{metadata.version('tinyrads')} {sensor.name} {contents.blueprint.network}",
+    }
+    return (
+        _within("model", render_model(contents))
+        | _within("core", _copied("core") | _rendered("core", context))
+        | _within("port", _copied(f"ports/{port}") | sensor.files)
+    )
+
+
+def render_project(contents: Contents, sensor: Sensor, name: str = "tinyrads") -> Files:
+    """A PlatformIO project, in which every name of ours starts with `name`."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", name):
+        raise TinyradsError(
+            f"{name!r} cannot start a C name. Use up to 24 lower-case letters, digits and "
+            "underscores, a letter first."
+        )
+    files = _within("src", render_firmware(contents, "nano33ble", sensor))
+    files |= _rendered("project", {"plan": memory.plan(contents), "sensor": sensor})
+
+    def renamed(text: str) -> str:
+        text = re.sub(r"\btinyrads(?=_|\.h\b)", name, text)
+        return re.sub(r"\bTINYRADS_", f"{name.upper()}_", text)
+
+    return {renamed(path): renamed(text) for path, text in files.items()}
+
+
+def build_id(contents: Contents, sensor: Sensor) -> int:
+    """Tells firmwares apart by their code, whatever weights each was built with."""
+    jinja = environment()
+    assert jinja.loader
+    sources = [jinja.loader.get_source(jinja, name)[0] for name in jinja.list_templates()]
+    for folder in ("core", "vision", "ports/nano33ble"):
+        sources += _copied(folder).values()
+    sources += [metadata.version("tinyrads"), *sensor.files.values()]
+    return zlib.crc32("".join(sources).encode(), contents.fingerprint)
+
+
+def _rendered(folder: str, context: dict[str, Any]) -> Files:
+    jinja = environment()
+    return {
+        found[1]: jinja.get_template(name).render(context)
+        for name in jinja.list_templates()
+        if (found := re.fullmatch(rf"{folder}/([^_].*)\.j2", name))
+    }
+
+
+def _copied(folder: str) -> Files:
+    paths = resources.files("tinyrads_firmware").joinpath(folder).iterdir()
+    return {path.name: path.read_text("utf-8") for path in sorted(paths, key=lambda p: p.name)}
+
+
+def _within(folder: str, files: Files) -> Files:
+    return {f"{folder}/{path}": text for path, text in files.items()}
