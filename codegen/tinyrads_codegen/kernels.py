@@ -1,0 +1,67 @@
+"""What the templates of the bare network are told, and what that network takes on a board."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinyrads_codegen import quantize
+from tinyrads_codegen.layout import Q8_TILE, lay_out
+from tinyrads_codegen.network import (
+    ADAM_DECAY,
+    ADAM_EPSILON,
+    LEAK,
+    Activation,
+    Floats,
+    Network,
+    Training,
+)
+
+STACK = 512  # no call nests deeper than four frames, and none has an array
+# Bytes of flash, at the optimization level that makes each part largest.
+Q8_CODE, TRAINING_CODE, LAYER_CODE = 2500, 6500, 400
+
+
+class Footprint(NamedTuple):
+    """Bytes."""
+
+    state: int  # sizeof(tinyrads_net)
+    stack: int  # at most
+    flash: int  # at most
+
+
+def net_context(
+    network: Network, training: Training, weights: Floats, ranges: Floats, trainable: bool
+) -> dict[str, Any]:
+    quantized = quantize.quantize(network, weights, ranges)
+    return {
+        "network": network,
+        "training": training,
+        "trainable": trainable,
+        "layout": lay_out(network, training),
+        "has_sigmoid": any(layer.activation is Activation.SIGMOID for layer in network.layers),
+        "weights": weights,
+        "quantized": quantized,
+        "q8_weights": np.concatenate([layer.weights.ravel() for layer in quantized.layers]),
+        "q8_biases": np.concatenate([layer.biases for layer in quantized.layers]),
+        "q8_multipliers": np.array([layer.multiplier for layer in quantized.layers]),
+        "q8": quantize,
+        "q8_tile": Q8_TILE,
+        "leak": LEAK,
+        "adam_decay": ADAM_DECAY,
+        # The C keeps its sums of squares without the factor (1 - decay).
+        "adam_epsilon": ADAM_EPSILON / math.sqrt(1 - ADAM_DECAY),
+    }
+
+
+def net_memory(network: Network, training: Training, trainable: bool) -> Footprint:
+    layout = lay_out(network, training)
+    words = 5 + layout.cells + 2 * layout.hidden_pairs  # 5: the rate and two grids
+    biases = sum(network.widths[1:])
+    flash = network.size + 3 * biases + len(quantize.SIGMOID_TABLE)
+    flash += Q8_CODE + LAYER_CODE * len(layout.stages)
+    if trainable:
+        words += layout.moments + (1 + layout.moments) * layout.weights
+        words += layout.batch + layout.values
+        flash += 4 * network.size + TRAINING_CODE
+    return Footprint(4 * words, STACK, flash + 40000)
