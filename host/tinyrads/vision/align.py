@@ -1,0 +1,164 @@
+"""Find where the learned scene lies in a frame: the reference for `tinyrads_align.c`.
+
+A search over shifts on a 20 x 15 sketch gets close. Lucas-Kanade steps then fit an affine pose,
+first to wide patches and then to single cells.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from tinyrads.vision.grid import (
+    CELL,
+    COLUMNS,
+    PIXEL,
+    POSE_BITS,
+    ROWS,
+    STILL,
+    Bytes,
+    Ints,
+    Pose,
+    patches,
+    pick,
+    project,
+)
+
+REACH = 6  # of the search, in strides each way
+STRIDE = 16 * PIXEL
+STEPS = 5  # of Lucas-Kanade from one start, at most
+SAY = 16  # the weight of a landmark that fits exactly
+GOOD_SAY = 13  # at this mean weight no other start is tried
+
+_SPANS = (256 * PIXEL, PIXEL, PIXEL) * 2  # how far each term of a pose may be from STILL
+_DAMPING = (2_000, 20_000, 20_000) * 2  # holds still what a scene of parallel lines cannot tell
+
+
+class Level(NamedTuple):
+    bits: int  # a position in its image is 2^bits / 4096 pixels
+    arm: int  # slopes are taken this many cells to either side
+    run: int  # pixels over which an edge rises by such a slope
+    settled: int  # a step that moves no corner this far is the last
+
+
+WIDE = Level(POSE_BITS + 2, 2, 24, 2 * PIXEL)
+FINE = Level(POSE_BITS, 1, 6, PIXEL // 2)
+
+
+class Fit(NamedTuple):
+    pose: Pose
+    say: int  # summed over the landmarks in the frame
+    landmarks: int
+
+
+class Aligner:
+    def __init__(self, reference: Bytes) -> None:
+        wide = patches(reference)
+        self.sketch = _sketch(wide)
+        self.wide, self.fine = Landmarks(wide, WIDE), Landmarks(reference, FINE)
+
+    def __call__(self, fine: Bytes) -> Fit:
+        """Fit a frame, given its patches."""
+        wide = patches(np.ascontiguousarray(fine[::CELL, ::CELL]))
+        fits = []
+        for start in self._starts(_sketch(wide)):
+            fits.append(fit := self.wide.refine(start, wide))
+            if fit.say > GOOD_SAY * fit.landmarks:
+                break
+        best = max(fits, key=lambda fit: 2 * fit.say - SAY * fit.landmarks)
+        return self.fine.refine(best.pose, fine)
+
+    def _starts(self, sketch: NDArray[np.int16]) -> Iterator[Pose]:
+        """The best shift, and the best that is not next to it."""
+        padded = cv2.copyMakeBorder(sketch, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
+        windows = sliding_window_view(padded, sketch.shape).reshape(-1, sketch.size)
+        # Without the second term, pushing a strong edge out of the frame would pay.
+        costs = (2 * np.abs(windows - self.sketch.ravel()) - np.abs(windows)).sum(1, np.int32)
+        costs = costs.reshape(2 * REACH + 1, -1)
+        for _ in range(2):
+            y, x = divmod(int(costs.argmin()), len(costs))
+            yield _moved(STILL, [(x - REACH) * STRIDE, 0, 0, (y - REACH) * STRIDE, 0, 0])
+            costs[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = np.iinfo(np.int32).max
+
+
+class Landmarks:
+    """The steepest point of each 4 x 4 block of an image of the reference."""
+
+    def __init__(self, image: Bytes, level: Level) -> None:
+        grey, arm = image.astype(np.int32), level.arm
+        blocks = ((size - 4) // 4 for size in image.shape)
+        y, x, dy, dx = np.indices((*blocks, 4, 4), np.int32).reshape(4, -1, 16)
+        y, x = 4 * y + dy + 2, 4 * x + dx + 2
+        across, down = grey[y, x + arm] - grey[y, x - arm], grey[y + arm, x] - grey[y - arm, x]
+        steepness = np.abs(across) + np.abs(down)
+        best = np.arange(len(y)), steepness.argmax(1)
+        self.level, self.greys = level, grey[y, x][best]
+        self.u, self.v = x[best] - COLUMNS // 2, y[best] - ROWS // 2
+        self.leeway = (steepness[best] // 2 + 4) ** 2  # the squared error that halves the say
+        terms = [(g, g * self.u >> 5, g * self.v >> 5) for g in (across[best], down[best])]
+        self.slopes = np.concatenate(terms, dtype=np.float64)  # exact, and multiplied faster
+
+    def refine(self, pose: Pose, image: Bytes) -> Fit:
+        for _ in range(STEPS):
+            seen, inside = pick(image, *project(pose, self.u, self.v, self.level.bits))
+            errors = _errors(self.greys[inside], seen[inside].astype(np.int32))
+            leeway, slopes = self.leeway[inside], self.slopes.compress(inside, axis=1)
+            say = SAY * leeway // (leeway + errors * errors)
+            sums = (slopes * say) @ np.vstack([slopes, errors]).T
+            solution = _solve(sums.astype(np.int64).tolist())
+            step = [s * self.level.run >> (5 if n % 3 else 0) for n, s in enumerate(solution)]
+            pose = _moved(pose, step)
+            if max(_travel(*step[:3]), _travel(*step[3:])) < self.level.settled:
+                break
+        return Fit(pose, int(say.sum()), len(say))
+
+
+def _sketch(wide: Bytes) -> NDArray[np.int16]:
+    """How each patch stands out from those around it, at a standard contrast."""
+    small = np.ascontiguousarray(wide[::4, ::4])
+    around = cv2.boxFilter(
+        small, cv2.CV_32S, (3, 3), normalize=False, borderType=cv2.BORDER_REPLICATE
+    )
+    relief = 9 * small.astype(np.int32) - around.astype(np.int32)
+    gain = (32 << 12) // (int(np.abs(relief).sum()) // relief.size + 1)
+    return (relief * gain >> 12).clip(-48, 48).astype(np.int16)
+
+
+def _errors(known: Ints, found: Ints) -> Ints:
+    """Known less found, once both have the same mean and contrast."""
+    known = known - int(known.sum()) // max(len(known), 1)
+    found = found - int(found.sum()) // max(len(found), 1)
+    gain = min((int(np.abs(known).sum()) << 8) // (int(np.abs(found).sum()) + 1), 8 << 8)
+    return known - (found * gain >> 8)
+
+
+def _solve(rows: list[list[int]]) -> list[int]:
+    """4096 times the solution of six symmetric equations, by damped Gaussian elimination."""
+    for i, row in enumerate(rows):
+        row[i] += (row[i] >> 8) + _DAMPING[i]
+    for i, pivot in enumerate(rows):
+        for j in range(i + 1, 6):
+            factor, row = (pivot[j] << 20) // pivot[i], rows[j]
+            for k in range(j, 7):
+                row[k] -= factor * pivot[k] >> 20
+    solution = [0] * 6
+    for i in reversed(range(6)):
+        rest = rows[i][6] * PIXEL
+        for k in range(i + 1, 6):
+            rest -= rows[i][k] * solution[k]
+        solution[i] = rest // rows[i][i]
+    return solution
+
+
+def _moved(pose: Pose, step: list[int]) -> Pose:
+    return tuple(
+        min(max(term + change, still - span), still + span)
+        for term, change, still, span in zip(pose, step, STILL, _SPANS, strict=True)
+    )
+
+
+def _travel(shift: int, across: int, down: int) -> int:
+    return abs(shift) + COLUMNS // 2 * abs(across) + ROWS // 2 * abs(down)

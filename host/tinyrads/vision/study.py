@@ -1,0 +1,121 @@
+"""Learn a scene from a user's frames, in memory that does not grow with their pictures."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tinyrads.vision.compare import Blind, glance, look
+from tinyrads.vision.grid import (
+    COLUMNS,
+    HEIGHT,
+    ROWS,
+    STILL,
+    WIDTH,
+    Bytes,
+    Mask,
+    Pose,
+    matrix,
+    patches,
+    quantile,
+)
+from tinyrads.vision.learn import first_view, settle
+from tinyrads.vision.rails import find_bed
+from tinyrads.vision.reading import Shot
+from tinyrads.vision.view import OUTSIDE, TILES, View
+from tinyrads.vision.zone import cells_of, read_zone, tiled
+from tinyrads_codegen.errors import TinyradsError
+
+ANCHORS = 8  # frames that are tried as the one to align all others with
+BACKDROP = 15  # frames behind the picture that rails are sought in
+PEERS = 256  # frames that each frame is compared with, to tell whether its like recurs
+
+_NO_ZONE = np.full((ROWS, COLUMNS), OUTSIDE, np.uint8)
+
+
+def draw(shots: Iterable[Shot], count: int, rng: np.random.Generator) -> dict[int, Bytes]:
+    """The first frame that is not blank and a fair draw of the others, by their positions."""
+    drawn: list[tuple[int, Bytes]] = []
+    usable = 0
+    for position, shot in enumerate(shots):
+        if shot.pixels is None:
+            continue
+        with suppress(Blind):
+            glance(patches(shot.pixels))
+            if usable < count:
+                drawn.append((position, shot.pixels))
+            elif (slot := int(rng.integers(1, usable + 1))) < count:
+                drawn[slot] = position, shot.pixels
+            usable += 1
+    return dict(sorted(drawn, key=lambda entry: entry[0]))
+
+
+def learn_scene(frames: Sequence[Bytes], zone: Path | None, source: str) -> tuple[View, Bytes]:
+    """The view, and a picture of the empty scene that lies as it does."""
+    drawing = read_zone(zone) if zone else None
+    if drawing and drawing.frame is not None:
+        anchor = drawing.frame
+    else:
+        anchor = _anchor(frames, first=drawing is not None)
+    view = settle(first_view(anchor, _NO_ZONE), frames)
+    backdrop = _backdrop(view, anchor, _some(frames, BACKDROP))
+    mask = drawing.mask if drawing else find_bed(backdrop)
+    if mask is None or np.count_nonzero(cells_of(mask)) < TILES:
+        raise TinyradsError(
+            f"Found no rails in {source}. Aim the camera so that a pair of rails crosses the "
+            "picture, or give the area to watch with --zone FILE: a LabelMe polygon, or an image "
+            "that is white there."
+        )
+    return replace(view, tiles=tiled(cells_of(mask))), backdrop
+
+
+def strays(tiles: Bytes, share: float, least: int) -> Mask:
+    """Which samples show something that fewer than a `share` of the samples show.
+
+    A shadow that comes back stays in. A person is elsewhere in each frame, and is left out.
+    Differences of up to `least` never count.
+    """
+    peers = tiles[:: -(-len(tiles) // PEERS)]
+    rank = min(max(3, round(share * len(peers))), len(peers) // 2)
+    signed = peers.astype(np.int16)
+    distances = np.array([np.sort(np.abs(signed - sample).max(1))[rank] for sample in tiles])
+    return np.asarray((distances > max(least, 2 * np.median(distances))) & (tiles.max(1) > least))
+
+
+def _some(frames: Sequence[Bytes], count: int) -> Sequence[Bytes]:
+    return frames[:: -(-len(frames) // count)]
+
+
+def _poses(view: View, frames: Sequence[Bytes]) -> list[tuple[Bytes, Pose]]:
+    """The frames that show the view, each with its pose."""
+    found = []
+    for pixels in frames:
+        with suppress(Blind):
+            found.append((pixels, look(view, pixels).pose))
+    return found
+
+
+def _anchor(frames: Sequence[Bytes], first: bool) -> Bytes:
+    """Of the frames that most others align with, the first or else the most central."""
+    candidates = _some(frames, ANCHORS)
+    fits = [_poses(first_view(pixels, _NO_ZONE), candidates) for pixels in candidates]
+    sound = [n for n, fit in enumerate(fits) if len(fit) >= 0.7 * max(map(len, fits))]
+
+    def distance(n: int) -> float:
+        return sum(np.abs(np.subtract(pose, STILL)).sum() for _, pose in fits[n]) / len(fits[n])
+
+    return candidates[sound[0] if first or not fits[sound[0]] else min(sound, key=distance)]
+
+
+def _backdrop(view: View, anchor: Bytes, frames: Sequence[Bytes]) -> Bytes:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    layers = [
+        cv2.warpAffine(
+            pixels.astype(np.float32), matrix(pose), (WIDTH, HEIGHT), None, flags, 0, (np.nan,)
+        )
+        for pixels, pose in _poses(view, frames)
+    ]
+    return quantile(np.array([anchor, *layers], np.float32), 0.5).astype(np.uint8)
