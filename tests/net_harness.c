@@ -9,15 +9,15 @@ struct {
     tinyrads_net net;
     uint32_t after[8];
 } fenced;
-uint32_t state_bytes = sizeof(tinyrads_net);
+volatile uint32_t state_bytes = sizeof(tinyrads_net);
 
-/* For weights, `first` and `count` pick them. */
-void serve(const uint32_t request[3], const void *in, void *out) {
+/* A request is a job, then for weights the first and their count. */
+__attribute__((noinline)) void serve(const uint32_t request[3], const void *in, void *out) {
     tinyrads_net *net = &fenced.net;
     const float *floats = (uintptr_t)in % sizeof(float) ? 0 : in;
     switch (request[0]) {
     case INIT:
-        for (uint32_t n = 0; n < sizeof *net; n++) {
+        for (uint32_t n = 0; n < state_bytes; n++) {
             ((volatile uint8_t *)net)[n] = 0xFF;
         }
         tinyrads_init(net);
@@ -67,5 +67,10 @@ int main(void) {
     return 0;
 }
 #else
-_Alignas(4) uint8_t request[12], input[ROOM], output[ROOM];
+uint32_t request[3], input[ROOM], output[ROOM];
+
+/* Keeps the linker from dropping what only the emulator uses. */
+void entry(void) {
+    serve(request, input, output);
+}
 #endif

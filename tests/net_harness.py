@@ -15,6 +15,7 @@ from tinyrads_codegen.render import render_net
 HARNESS = Path(__file__).with_suffix(".c").read_text()
 STRICT = ("-Wall", "-Wextra", "-Werror", "-Wdouble-promotion")
 INIT, TO_Q8, FORWARD_Q8, FROM_Q8, FORWARD, TRAIN, GET, SET, RESET, RATE, WIDEN, QUANTIZE = range(12)
+RUN = 301  # weights moved at a time
 FENCE = b"\x5a" * 32
 
 
@@ -80,12 +81,16 @@ class Net:
     def train(self, inputs, targets):
         return self.ask(TRAIN, np.concatenate([inputs.ravel(), targets.ravel()]), 1)[0]
 
-    def weights(self, first=0, count=None):
-        count = self.network.size if count is None else count
-        return self.ask(GET, count=count, span=(first, count))
+    def spans(self):
+        size = self.network.size
+        return [(first, min(RUN, size - first)) for first in range(0, size, RUN)]
 
-    def set_weights(self, weights, first=0):
-        self.ask(SET, weights, span=(first, len(weights)))
+    def weights(self):
+        return np.concatenate([self.ask(GET, count=span[1], span=span) for span in self.spans()])
+
+    def set_weights(self, weights):
+        for first, count in self.spans():
+            self.ask(SET, weights[first : first + count], span=(first, count))
 
     def reset_optimizer(self):
         self.ask(RESET)
@@ -137,9 +142,9 @@ class ArmNet(Net):
 
     def __init__(self, case, compiler, *flags):
         widest = max(case.network.widths) * 2 * case.training.batch
-        room = 4 * max(widest, case.network.size if case.trainable else 0) + 256
+        room = max(widest, RUN) + 64
         self.image = toolchain.build(
-            case.sources(), "serve", compiler, (f"-DROOM={room}", *STRICT, *flags)
+            case.sources(), "entry", compiler, (f"-DROOM={room}", *STRICT, *flags)
         )
         self.processor = Processor(self.image)
         self.state_bytes = int.from_bytes(self.processor.read("state_bytes", 4), "little")

@@ -169,10 +169,9 @@ def test_setting_weights_keeps_the_optimizer_and_resetting_clears_it(case, net):
     net.train(*first)
     np.testing.assert_array_equal(net.weights(), once)
     net.set_weights(0 * once)
-    net.set_weights(once[:1])
-    net.set_weights(once[1:], first=1)
+    net.set_weights(once)
     net.train(*second)
-    np.testing.assert_array_equal(net.weights(1, len(twice) - 1), twice[1:])
+    np.testing.assert_array_equal(net.weights(), twice)
 
 
 def test_a_rate_of_zero_moves_nothing_and_training_goes_on(case, net):

@@ -1,5 +1,6 @@
 """What the templates of the bare network are told, and what that network takes on a board."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from tinyrads_codegen import quantize
 from tinyrads_codegen.layout import Q8_TILE, lay_out
+from tinyrads_codegen.m4 import int8, passes, product
+from tinyrads_codegen.m4.assembler import Kernel, assemble
 from tinyrads_codegen.network import (
     ADAM_DECAY,
     ADAM_EPSILON,
@@ -45,6 +48,7 @@ def net_context(
         "q8_weights": np.concatenate([layer.weights.ravel() for layer in quantized.layers]),
         "q8_biases": np.concatenate([layer.biases for layer in quantized.layers]),
         "q8_multipliers": np.array([layer.multiplier for layer in quantized.layers]),
+        "kernels": _m4_kernels(network, training, trainable),
         "q8": quantize,
         "q8_tile": Q8_TILE,
         "leak": LEAK,
@@ -64,4 +68,24 @@ def net_memory(network: Network, training: Training, trainable: bool) -> Footpri
         words += layout.moments + (1 + layout.moments) * layout.weights
         words += layout.batch + layout.values
         flash += 4 * network.size + TRAINING_CODE
-    return Footprint(4 * words, STACK, flash + 40000)
+    flash += 4 * sum(len(kernel.lines) for kernel in _m4_kernels(network, training, trainable))
+    return Footprint(4 * words, STACK, flash)
+
+
+@functools.lru_cache(maxsize=16)
+def _m4_kernels(network: Network, training: Training, trainable: bool) -> tuple[Kernel, ...]:
+    layout, outputs = lay_out(network, training), network.widths[-1]
+    codes = {"encode_q8": int8.encode(network.inputs), "decode_q8": int8.decode(outputs)}
+    if trainable:
+        codes["compare"] = passes.compare(outputs, layout.batch)
+        for stage in layout.stages:
+            codes[f"sample_{stage.index}"] = passes.forward(stage, 1)
+        for stage in layout.stages:
+            codes[f"batch_{stage.index}"] = passes.forward(stage, layout.batch)
+            codes[f"update_{stage.index}"] = passes.update(stage, layout, training.optimizer)
+        for stage in layout.stages[1:]:
+            codes[f"backward_{stage.index}"] = passes.backward(stage, layout.kept)
+    return (
+        assemble("layers_q8", int8.layers(layout), int8.COUNTERS),
+        *(assemble(name, code, product.COUNTERS) for name, code in codes.items()),
+    )

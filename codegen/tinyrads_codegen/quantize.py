@@ -52,9 +52,9 @@ class QuantizedLayer:
         y *= self.multiplier
         y >>= 32
         if self.activation is Activation.SIGMOID:
-            y = SIGMOID_TABLE[_saturate(y, SIGMOID_BITS) + len(SIGMOID_TABLE) // 2].astype(np.int64)
-            return y - 128 if self.last else y
-        if self.activation is Activation.LEAKY_RELU:
+            y[:] = SIGMOID_TABLE[_saturate(y, SIGMOID_BITS) + len(SIGMOID_TABLE) // 2]
+            y -= 128 * self.last
+        elif self.activation is Activation.LEAKY_RELU:
             np.maximum(y, y >> LEAK_SHIFT, out=y)
         elif self.activation is Activation.RELU and not self.last:  # there, 0 is the lowest int8
             np.maximum(y, 0, out=y)
@@ -143,7 +143,7 @@ def _spanning(least: np.float32, most: np.float32) -> Grid:
 
 def _nearest(x: NDArray[np.floating], limit: int) -> NDArray[np.int32]:
     """Halves go to the even integer, and NaN to 0."""
-    rounded = np.rint(np.clip(x, -limit, limit))
+    rounded: NDArray[np.floating] = np.rint(np.clip(x, -limit, limit))
     rounded[np.isnan(rounded)] = 0
     return rounded.astype(np.int32)
 
