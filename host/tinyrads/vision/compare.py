@@ -31,7 +31,7 @@ BLOCK = 10  # cells along a square that shares a correction for glare
 
 _BLOCKS = (V + ROWS // 2) // BLOCK * (COLUMNS // BLOCK) + (U + COLUMNS // 2) // BLOCK
 _PROBES = (U % 2 == 0) & (V % 2 == 0)  # a quarter of the cells is enough to measure the light
-_INNER = np.pad(np.ones((ROWS - 2, COLUMNS - 2), bool), 1)  # the cells with eight neighbours
+INNER = np.pad(np.ones((ROWS - 2, COLUMNS - 2), bool), 1)  # the cells with eight neighbours
 _ONWARD = np.array([[1], [COLUMNS]], np.int32)
 
 
@@ -65,7 +65,7 @@ def look(view: View, pixels: Bytes) -> Look:
     dull = glance(fine)
     pose, say, landmarks = view.aligner(fine)
     picked, inside = pick(fine, *project(pose, U, V))
-    seen = np.maximum(picked, 1).astype(np.int32) * inside  # 0 marks an unseen cell in C
+    seen = (picked | 1).astype(np.int32) * inside  # in C the low bit tells what is inside
     probes = np.flatnonzero(inside & _PROBES).astype(np.int32)
     if not len(probes):
         raise Blind(Fault.LOST, pose)
@@ -84,7 +84,7 @@ def look(view: View, pixels: Bytes) -> Look:
 
 def glance(fine: Bytes) -> Fault:
     """What to blame if these patches have too little contrast. Raises Blind if they have none."""
-    level, contrast = measure(fine[:: 2 * CELL, :: 2 * CELL].astype(np.int32))
+    level, contrast = measure(fine[::CELL, ::CELL].astype(np.int32))
     fault = Fault.DARK if level < 48 else Fault.DAZZLED if level > 208 else Fault.COVERED
     if contrast < LEAST_CONTRAST:
         raise Blind(fault)
@@ -99,7 +99,7 @@ def changes(view: View, look: Look) -> Ints:
     # Haze takes away contrast but no light, so the ground counts at the lesser of two levels.
     ground = np.minimum(look.expected, view.greys * look.gain >> 8)
     percent = 100 * excess // (ground + np.maximum(difference, 0) + DUSK)
-    changed = look.inside & _INNER & (excess > look.noise) & (percent >= LEAST_CHANGE)
+    changed = look.inside & INNER & (excess > look.noise) & (percent >= LEAST_CHANGE)
     return np.asarray(np.minimum(percent, MOST_CHANGE) * changed, np.int32)
 
 

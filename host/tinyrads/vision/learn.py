@@ -1,6 +1,6 @@
 """Learn a view from frames, and keep it up to date.
 
-`learn_reference` and `adapt` are the reference for `tinyrads_learn.c`. A host has room for many
+`learn_reference` and `adapt` are the reference for `tinyrads_reference.c`. A host has room for many
 frames at once, and uses `settle`.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tinyrads.vision.compare import Blind, changes, glance, look
+from tinyrads.vision.compare import INNER, Blind, changes, glance, look
 from tinyrads.vision.grid import AROUND, CELL, Bytes, patches, quantile
 from tinyrads.vision.view import View
 
@@ -32,7 +32,7 @@ def learn_reference(view: View, pixels: Bytes, n: int) -> View | None:
         frame = look(view, pixels)
     except Blind:
         return None
-    surprise, count = frame.surprise * frame.inside, min(n, 255) + 1
+    surprise, count = frame.surprise * (frame.inside & INNER), min(n, 255) + 1
     step = (surprise.clip(-LEARNING_LIMIT, LEARNING_LIMIT) + count // 2) // count
     slack = np.maximum(view.slack, np.minimum(np.abs(surprise), sum(view.relief)))
     reference = (view.reference + step).clip(0, 255)
@@ -50,10 +50,10 @@ def adapt(view: View, pixels: Bytes) -> View:
     except Blind:
         return view
     near = cv2.dilate((changes(view, frame) > 0).view(np.uint8), AROUND)
-    step = np.sign(frame.seen - frame.expected) * (frame.inside & (near == 0))
+    step = np.sign(frame.seen - frame.expected) * (frame.inside & INNER & (near == 0))
     limit = 4 * (view.reference.astype(np.int32) // DRIFT_SHARE)
-    drifted = view.drift + step
-    return replace(view, drift=drifted.clip(-limit, limit).astype(np.int8))
+    step *= np.abs(view.drift + step) <= limit
+    return replace(view, drift=(view.drift + step).astype(np.int8))
 
 
 def settle(view: View, frames: Sequence[Bytes]) -> View:
