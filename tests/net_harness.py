@@ -9,9 +9,11 @@ import numpy as np
 from tinyrads.boards import toolchain
 from tinyrads.cycles import Processor
 from tinyrads.nn.layers import activations, initial_weights
-from tinyrads_codegen.network import Activation, Layer, Network
+from tinyrads_codegen.network import Activation, Layer, Network, Optimizer, Training
 from tinyrads_codegen.render import render_net
 
+MOMENTUM = Training(Optimizer.MOMENTUM, rate=1e-3, momentum=0.2, batch=2)
+ADAM = Training(Optimizer.ADAM, rate=1e-3, momentum=0.9, batch=8)
 HARNESS = Path(__file__).with_suffix(".c").read_text()
 STRICT = ("-Wall", "-Wextra", "-Werror", "-Wdouble-promotion")
 INIT, TO_Q8, FORWARD_Q8, FROM_Q8, FORWARD, TRAIN, GET, SET, RESET, RATE, WIDEN, QUANTIZE = range(12)

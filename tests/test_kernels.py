@@ -4,18 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from net_harness import ArmNet, Case, NativeNet, network_of, ranges_of
 
+from net_harness import ADAM, MOMENTUM, ArmNet, Case, NativeNet, network_of, ranges_of
 from tinyrads.boards import toolchain
 from tinyrads.nn.layers import Stack, activations
 from tinyrads.nn.losses import squared_loss
 from tinyrads.nn.trainer import Trainer
-from tinyrads_codegen.kernels import net_memory
-from tinyrads_codegen.network import Activation, Layer, Network, Optimizer, Training
+from tinyrads_codegen.network import Activation, Layer, Network, Optimizer
 from tinyrads_codegen.quantize import quantize
-
-MOMENTUM = Training(Optimizer.MOMENTUM, rate=1e-3, momentum=0.2, batch=2)
-ADAM = Training(Optimizer.ADAM, rate=1e-3, momentum=0.9, batch=8)
 
 
 def generated(seed):

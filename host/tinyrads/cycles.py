@@ -63,14 +63,21 @@ class _Run(NamedTuple):
 
 
 class Processor:
-    """An emulated board with an ELF image, whose functions take up to four words."""
+    """An emulated board. Its functions take up to four words; a name stands for its address."""
 
     def __init__(self, image: Path) -> None:
         self.cpu, _ = cortex.load(image)
         with image.open("rb") as stream:
-            table = ELFFile(stream).get_section_by_name(".symtab")
+            elf = ELFFile(stream)
+            table = elf.get_section_by_name(".symtab")
             assert isinstance(table, SymbolTableSection)
-            self.symbols: dict[str, int] = {s.name: s["st_value"] for s in table.iter_symbols()}
+            symbols = list(table.iter_symbols())
+            stored = (
+                s for s in elf.iter_sections() if s["sh_addr"] and s["sh_type"] != "SHT_NOBITS"
+            )
+            self.flash: int = sum(section["sh_size"] for section in stored)
+        self.symbols: dict[str, int] = {symbol.name: symbol["st_value"] for symbol in symbols}
+        self.sizes: dict[str, int] = {symbol.name: symbol["st_size"] for symbol in symbols}
         self._decoder = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB)
         self._runs: dict[Block, _Run] = {}
 
@@ -80,14 +87,14 @@ class Processor:
     def read(self, symbol: str, size: int) -> bytes:
         return bytes(self.cpu.mem_read(self.symbols[symbol], size))
 
-    def call(self, function: str, *arguments: int) -> None:
+    def call(self, function: str, *arguments: int | str) -> None:
         for register, value in zip(_ARGUMENTS, arguments, strict=False):
-            self.cpu.reg_write(register, value)
+            self.cpu.reg_write(register, self.symbols[value] if isinstance(value, str) else value)
         self.cpu.reg_write(arm_const.UC_ARM_REG_SP, cortex.STACK_TOP)
         self.cpu.reg_write(arm_const.UC_ARM_REG_LR, _HOME | 1)
         self.cpu.emu_start(self.symbols[function] | 1, _HOME)
 
-    def measure(self, function: str, *arguments: int) -> Cost:
+    def measure(self, function: str, *arguments: int | str) -> Cost:
         """Call a function, and count from its first instruction through its return."""
         trace: list[Block] = []
         self.cpu.mem_write(cortex.RAM, _UNTOUCHED * cortex.STACK_BYTES)

@@ -1,0 +1,186 @@
+"""What a model will cost on a Nano 33 BLE, found by running its C on an emulated Cortex-M4F."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinyrads.boards import toolchain
+from tinyrads.cycles import Cost, Processor
+from tinyrads.detector import Detector
+from tinyrads.files import PathLike
+from tinyrads.model import Model, load
+from tinyrads.nn.layers import activations
+from tinyrads.vision.view import View
+from tinyrads_codegen import memory
+from tinyrads_codegen.contents import Contents, value_type
+from tinyrads_codegen.network import Activation, Floats, Network
+from tinyrads_codegen.render import render_model
+
+CLOCK = 64_000_000  # Hz
+_SAMPLES, _BATCHES, _FRAMES = 32, 8, 3  # that a typical figure is the mean of
+
+_HARNESS = """
+#include "model/tinyrads.h"
+
+tinyrads_detector detector; /* which starts with its network */
+tinyrads_event event;
+tinyrads_verdict verdict;
+_Alignas(4) tinyrads_value reading[TINYRADS_READING];
+float x[(TINYRADS_TRAINABLE ? TINYRADS_BATCH : 1) * TINYRADS_INPUTS], y[TINYRADS_INPUTS];
+int8_t q_in[TINYRADS_INPUTS], q_out[TINYRADS_INPUTS];
+
+/* Keeps the linker from dropping what only the emulator uses. */
+void entry(void) {
+    tinyrads_start(&detector);
+    tinyrads_to_q8(&detector.net, x, q_in);
+    tinyrads_forward_q8(&detector.net, q_in, q_out);
+    tinyrads_score(&detector, reading, &verdict);
+    tinyrads_watch(&detector, reading, &event);
+#if TINYRADS_FRAMES
+    tinyrads_disturb(reading, 0);
+#endif
+#if TINYRADS_TRAINABLE
+    tinyrads_forward(&detector.net, x, y);
+    tinyrads_train_step(&detector.net, x);
+    tinyrads_train_epoch(&detector, reading, 1, 0);
+    tinyrads_quantize(&detector.net, x);
+#endif
+}
+"""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Estimated cycles. Kernels skip inactive ReLU units, so time depends on the sample."""
+
+    name: str  # forward, forward_q8, train_step, score or frame_to_alarm
+    cycles: int  # for a typical sample
+    cold_cycles: int  # the same, with the instruction cache empty at the start
+    busiest_cycles: int  # with every unit active
+
+    @property
+    def ms(self) -> float:
+        return 1000 * self.cycles / CLOCK
+
+    @property
+    def busiest_ms(self) -> float:
+        return 1000 * self.busiest_cycles / CLOCK
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Memory is in bytes, and is that of `src/model/` alone unless its name says otherwise."""
+
+    compiler: str
+    jobs: tuple[Job, ...]
+    state: int  # sizeof(tinyrads_detector)
+    stack: int  # the most that any of the jobs took
+    flash: int
+    firmware_ram: int  # static, at most, with its room for samples to learn from
+
+    @property
+    def ram(self) -> int:
+        return self.state + self.stack
+
+
+def profile(model: Model | PathLike, trainable: bool | None = None) -> Profile:
+    """Profile the build that `generate` would write. An inference-only one has fewer jobs."""
+    model = load(model)
+    contents = model.contents(trainable)
+    plan = memory.plan(contents)
+    x = typical_inputs(contents.blueprint.network, contents.weights).clip(*contents.ranges[0])
+    board = _Board(contents)
+    typical = busiest = board.costs(x)
+    if any(layer.activation is Activation.RELU for layer in contents.blueprint.network.layers):
+        active = replace(model, detector=_all_active(model.detector))
+        busiest = _Board(active.contents(contents.trainable)).costs(x)
+    jobs = tuple(
+        Job(
+            name,
+            round(fmean(cost.cycles for cost in costs)),
+            round(fmean(cost.cold_cycles for cost in costs)),
+            max(cost.cycles for cost in costs + busiest[name]),
+        )
+        for name, costs in typical.items()
+    )
+    return Profile(
+        board.compiler.name,
+        jobs,
+        state=board.processor.sizes["detector"],
+        stack=max(cost.stack for costs in typical.values() for cost in costs),
+        flash=board.processor.flash,
+        firmware_ram=plan.ram,
+    )
+
+
+def typical_inputs(network: Network, weights: Floats) -> Floats:
+    """Random, as a model keeps no data. Those that silence a whole layer would flatter it."""
+    x = np.random.default_rng(0).standard_normal((8 * _SAMPLES, network.inputs), np.float32)
+    silent = np.sum([~a.any(axis=1) for a in activations(network, weights, x)], axis=0)
+    return x[np.flatnonzero(silent == silent.min())]
+
+
+class _Board:
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self.compiler = contents, toolchain.default_compiler()
+        sources = {f"model/{name}": text for name, text in render_model(contents).items()}
+        image = toolchain.build(sources | {"profile.c": _HARNESS}, "entry", self.compiler)
+        self.processor = Processor(image)
+
+    def costs(self, x: Floats) -> dict[str, list[Cost]]:
+        costs = defaultdict(list)
+        self.processor.call("tinyrads_start", "detector")
+        for job, cost in self._jobs(x):
+            costs[job].append(cost)
+        return costs
+
+    def _jobs(self, x: Floats) -> Iterator[tuple[str, Cost]]:
+        blueprint, trainable = self.contents.blueprint, self.contents.trainable
+        write, call, measure = self.processor.write, self.processor.call, self.processor.measure
+        for row, sample in zip(x[:_SAMPLES], self._unscaled(x), strict=False):
+            write("x", row.tobytes())
+            write("reading", sample.tobytes())
+            if trainable:
+                yield "forward", measure("tinyrads_forward", "detector", "x", "y")
+            call("tinyrads_to_q8", "detector", "x", "q_in")
+            yield "forward_q8", measure("tinyrads_forward_q8", "detector", "q_in", "q_out")
+            yield "score", measure("tinyrads_score", "detector", "reading", "verdict")
+        for seed in range(_FRAMES if blueprint.frames else 0):
+            write("reading", _blocked_track(self.contents.view).tobytes())
+            call("tinyrads_disturb", "reading", seed)
+            yield "frame_to_alarm", measure("tinyrads_watch", "detector", "reading", "event")
+        # Last, since it changes the weights.
+        shape = _BATCHES if trainable else 0, blueprint.training.batch, x.shape[1]
+        for batch in np.resize(x, shape):
+            write("x", batch.tobytes())
+            yield "train_step", measure("tinyrads_train_step", "detector", "x")
+
+    def _unscaled(self, x: Floats) -> NDArray[np.generic]:
+        values = x / self.contents.settings["gain"] + self.contents.settings["offset"]
+        blueprint = self.contents.blueprint
+        return (values.clip(0, 255) if blueprint.frames else values).astype(value_type(blueprint))
+
+
+def _all_active(detector: Detector) -> Detector:
+    """Small weights under large biases, which stay so for a few steps of training."""
+    network = detector.blueprint.network
+    weights = np.full(network.size, 1e-6, np.float32)
+    for block in network.blocks(weights):
+        block[-1] = 1
+    ranges = np.vstack([detector.ranges[:1], np.tile([0, 2], (len(network.layers), 1))])
+    return replace(detector, weights=weights, ranges=ranges.astype(np.float32))
+
+
+def _blocked_track(view: bytes) -> NDArray[np.uint8]:
+    """The learned scene, with something of the opposite shade standing in the zone."""
+    scene = View.from_bytes(view)
+    cells = scene.reference.copy()
+    zone = np.argwhere(scene.zone)
+    row, column = zone[len(zone) // 2]
+    thing = cells[max(row - 11, 0) : row + 1, max(column - 2, 0) : column + 3]
+    thing[...] = 20 if thing.mean() > 128 else 235
+    return cells.repeat(4, axis=0).repeat(4, axis=1)
