@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tinyrads_codegen import quantize
+from tinyrads_codegen import quantize, sigmoid
 from tinyrads_codegen.layout import Q8_TILE, lay_out
 from tinyrads_codegen.m4 import int8, passes, product
 from tinyrads_codegen.m4.assembler import Kernel, assemble
@@ -49,6 +49,7 @@ def net_context(
         "q8_biases": np.concatenate([layer.biases for layer in quantized.layers]),
         "q8_multipliers": np.array([layer.multiplier for layer in quantized.layers]),
         "kernels": _m4_kernels(network, training, trainable),
+        "sigmoid": sigmoid,
         "q8": quantize,
         "q8_tile": Q8_TILE,
         "leak": LEAK,
@@ -62,12 +63,12 @@ def net_memory(network: Network, training: Training, trainable: bool) -> Footpri
     layout = lay_out(network, training)
     words = 5 + layout.cells + 2 * layout.hidden_pairs  # 5: the rate and two grids
     biases = sum(network.widths[1:])
-    flash = network.size + 3 * biases + len(quantize.SIGMOID_TABLE)
+    flash = network.size + 3 * biases + sigmoid.Q8_TABLE.nbytes
     flash += Q8_CODE + LAYER_CODE * len(layout.stages)
     if trainable:
         words += layout.moments + (1 + layout.moments) * layout.weights
         words += layout.batch + layout.values
-        flash += 4 * network.size + TRAINING_CODE
+        flash += 4 * network.size + sigmoid.FLOAT_TABLE.nbytes + TRAINING_CODE
     flash += 4 * sum(len(kernel.lines) for kernel in _m4_kernels(network, training, trainable))
     return Footprint(4 * words, STACK, flash)
 

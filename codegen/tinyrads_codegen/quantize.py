@@ -1,4 +1,4 @@
-"""The int8 network: the reference for `tinyrads_q8.c`, which gives the same bits.
+"""The int8 network: the reference for the C, which gives the same bits.
 
 Weights, inputs and outputs are int8, with one scale a layer. Hidden values have 11 bits, since the
 M4 multiplies halfwords anyway. Scales are worked out in float32, in the order that C uses.
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tinyrads_codegen import sigmoid
 from tinyrads_codegen.network import LEAK, Activation, Floats, Layer, Network
 
 Bytes = NDArray[np.int8]
@@ -23,11 +24,7 @@ LEAST_STEP = np.float32(1e-12)
 PRODUCTS_ROOM = 3_000_000
 OFFSET_ROOM = 1_000_000
 MULTIPLIER_LIMIT = np.float32(2**31 - 128)
-
-SIGMOID_BITS = 9
-SIGMOID_STEP = np.float32(1 / 32)
-_LOGITS = np.arange(-(1 << SIGMOID_BITS - 1), 1 << SIGMOID_BITS - 1) * float(SIGMOID_STEP)
-SIGMOID_TABLE = np.rint(255 / (1 + np.exp(-_LOGITS))).astype(np.uint8)
+SIGMOID_STEP = np.float32(2**-sigmoid.Q8_SHIFT)
 
 
 class Grid(NamedTuple):
@@ -52,7 +49,7 @@ class QuantizedLayer:
         y *= self.multiplier
         y >>= 32
         if self.activation is Activation.SIGMOID:
-            y[:] = SIGMOID_TABLE[_saturate(y, SIGMOID_BITS) + len(SIGMOID_TABLE) // 2]
+            y[:] = sigmoid.Q8_TABLE[_saturate(y, sigmoid.BITS) + len(sigmoid.Q8_TABLE) // 2]
             y -= 128 * self.last
         elif self.activation is Activation.LEAKY_RELU:
             np.maximum(y, y >> LEAK_SHIFT, out=y)
@@ -113,14 +110,14 @@ def _quantize_layer(
         offset / source.step / OFFSET_ROOM,
     )
     unit = source.step * weight_step  # of a sum
-    sigmoid = layer.activation is Activation.SIGMOID
-    step = wanted.step if sigmoid else np.fmax(wanted.step, unit * 2)
+    squashed = layer.activation is Activation.SIGMOID
+    step = wanted.step if squashed else np.fmax(wanted.step, unit * 2)
 
     weights = _nearest(block[:-1] / weight_step, 127)
     biases = _nearest(block[-1] / unit, OFFSET_ROOM) - source.zero * weights.sum(0, np.int32)
     biases += _nearest(np.array([np.float32(wanted.zero + 0.5) * step / unit]), OFFSET_ROOM)
     multiplier = int(np.fmin(unit / step * np.float32(2**32), MULTIPLIER_LIMIT))
-    grid = Grid(np.float32(1) / 255, -128 if last else 0) if sigmoid else Grid(step, wanted.zero)
+    grid = Grid(np.float32(1) / 255, -128 if last else 0) if squashed else Grid(step, wanted.zero)
     return QuantizedLayer(weights.astype(np.int8), biases, multiplier, layer.activation, last), grid
 
 

@@ -7,6 +7,7 @@ moment is this module's affair: it moves only when an offset is out of an instru
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from string import Template
 from typing import NamedTuple
 
 # The offsets that an instruction can encode.
@@ -60,6 +61,21 @@ def store_floats(registers: Sequence[str], place: Place) -> Access:
     """Consecutive registers go to consecutive words, at a cycle each and one more."""
     span = registers[0] if len(registers) == 1 else f"{registers[0]}-{registers[-1]}"
     return Access(f"vstmia @, {{{span}}}", place, stride=4 * len(registers))
+
+
+def address_of(register: str, symbol: str) -> Code:
+    yield f"movw {register}, #:lower16:({symbol})"
+    yield f"movt {register}, #:upper16:({symbol})"
+
+
+def in_lanes(registers: Mapping[str, Sequence[str]], *instructions: str) -> Code:
+    """Each instruction for all lanes in turn, with a lane's own register in place of each $name."""
+    lanes = [
+        dict(zip(registers, lane, strict=True)) for lane in zip(*registers.values(), strict=False)
+    ]
+    return (
+        Template(instruction).substitute(lane) for instruction in instructions for lane in lanes
+    )
 
 
 def runs(total: int, size: int) -> list[tuple[range, int]]:

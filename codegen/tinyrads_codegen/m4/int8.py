@@ -10,6 +10,7 @@ for each pair of inputs a word for each pair of outputs. `tinyrads_m4.c` packs t
 
 from collections.abc import Sequence
 
+from tinyrads_codegen import sigmoid
 from tinyrads_codegen.layout import Q8_TILE, Layout, Stage, pairs
 from tinyrads_codegen.m4 import tiling
 from tinyrads_codegen.m4.assembler import (
@@ -18,6 +19,7 @@ from tinyrads_codegen.m4.assembler import (
     Place,
     Skippable,
     access,
+    address_of,
     repeat,
     runs,
     store_floats,
@@ -26,7 +28,7 @@ from tinyrads_codegen.m4.assembler import (
 from tinyrads_codegen.m4.bursts import bursts
 from tinyrads_codegen.m4.product import FLOATS, WORDS
 from tinyrads_codegen.network import Activation
-from tinyrads_codegen.quantize import HIDDEN_BITS, LEAK_SHIFT, SIGMOID_BITS, SIGMOID_TABLE
+from tinyrads_codegen.quantize import HIDDEN_BITS, LEAK_SHIFT
 
 CELLS, HIDDEN = "r2", "r3"
 OPERANDS = ("r0", "r1", "r4", "r5", "r6", "r7")
@@ -48,9 +50,7 @@ def layers(layout: Layout) -> Code:
         else:
             yield Access(f"vmov {TARGET}, @", Place(HIDDEN, target))
         if stage.activation is Activation.SIGMOID:
-            yield "movw r0, #:lower16:tinyrads_sigmoid_q8"
-            yield "movt r0, #:upper16:tinyrads_sigmoid_q8"
-            yield f"addw r0, r0, #{len(SIGMOID_TABLE) // 2}"
+            yield from address_of("r0", f"tinyrads_sigmoids_q8 + {1 << sigmoid.BITS - 1}")
             yield f"vmov {TABLE}, r0"
         yield access("vldr", MULTIPLIER, Place(CELLS, 4 * stage.cells))
         column = 2 * (2 + pairs(stage.inputs))  # bytes for each output
@@ -172,7 +172,7 @@ def _finish(stage: Stage, sums: Sequence[str]) -> Code:
         if stage.activation is Activation.LEAKY_RELU:
             yield from (f"cmp {value}, #0", "it lt", f"asrlt {value}, {value}, #{LEAK_SHIFT}")
         if stage.activation is Activation.SIGMOID:
-            yield f"ssat {value}, #{SIGMOID_BITS}, {scaled}"
+            yield f"ssat {value}, #{sigmoid.BITS}, {scaled}"
             yield f"ldrb {value}, [{table}, {value}]"
             yield from [f"subs {value}, #128"] * stage.last
         elif stage.activation is Activation.RELU and not stage.last:

@@ -4,7 +4,7 @@ A tile of sums stays in registers while the depth goes by, so each operand that 
 whole row or column of the tile. The passes differ in how a tile starts and how it finishes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from tinyrads_codegen.m4.assembler import (
     Code,
     Place,
     Skippable,
+    access,
     repeat,
     runs,
     store_floats,
@@ -54,13 +55,23 @@ class Tile:
     def places(self, matrix: Matrix) -> list[Place]:
         return [matrix.at(row, column) for row in self.rows for column in self.columns]
 
+    def pieces(self, most: int) -> Iterator[tuple[Sequence[str], int, range]]:
+        """The sums, row and columns of each stretch of at most this many."""
+        sums = iter(self.sums)
+        for row in self.rows:
+            for first in range(0, len(self.columns), most):
+                columns = self.columns[first : first + most]
+                yield [next(sums) for _ in columns], row, columns
+
+    def load(self, matrix: Matrix) -> Code:
+        return (access("vldr", *pair) for pair in zip(self.sums, self.places(matrix), strict=True))
+
     def store(self, matrix: Matrix) -> Code:
-        width = len(self.columns)
-        if matrix.down == width:
-            width = len(self.sums)
-        places = self.places(matrix)
-        for first in range(0, len(self.sums), width):
-            yield store_floats(self.sums[first : first + width], places[first])
+        if matrix.down == len(self.columns):  # the rows follow on each other
+            yield store_floats(self.sums, matrix.at(self.rows[0], 0))
+        else:
+            for sums, row, columns in self.pieces(len(self.columns)):
+                yield store_floats(sums, matrix.at(row, columns[0]))
 
 
 class Edges(NamedTuple):
@@ -105,6 +116,11 @@ def product(
                 wide, across, cut.columns, whole(Tile(row_part, column_part), high * wide)
             )
             yield from repeat(high, down, cut.rows, band)
+
+
+def clear(registers: Sequence[str]) -> Code:
+    yield f"movs {WORDS[0]}, #0"
+    yield from (f"vmov {register}, {WORDS[0]}" for register in registers)
 
 
 def _steps(tile: Tile, a: Matrix, b: Matrix, part: range) -> Code:
