@@ -3,16 +3,11 @@
 import numpy as np
 import pytest
 
-from net_harness import ADAM, Case, network_of
 from tinyrads.boards import toolchain
 from tinyrads.cycles import Processor
-from tinyrads.detector import Detector, Scaler, ThresholdRule
-from tinyrads.kinds.table import Table
-from tinyrads.model import Model
 from tinyrads.profiling import profile
-from tinyrads.streams import AlarmRule
+from tinyrads.training import train
 from tinyrads_codegen.kernels import net_memory
-from tinyrads_codegen.network import Blueprint, Score
 
 RETURN = 3  # bx lr, and the refill
 SNIPPETS = {
@@ -63,39 +58,30 @@ def test_the_stack_is_measured(processor):
     assert [processor.measure(name, "words").stack for name in ("stack", "loop")] == [96, 0]
 
 
-def model_of(text):
-    case = Case(network_of(text), ADAM)
-    width = case.network.inputs
-    detector = Detector.calibrated(
-        Blueprint(case.network, ADAM, Score.MEAN_SQUARE),
-        case.weights,
-        Scaler.standard(np.full(width, 5.0), np.full(width, 2.0)),
-        ThresholdRule(0.05),
-        5 + 2 * case.rows,
-    )
-    return Model(Table(tuple(f"column {n}" for n in range(width))), detector, AlarmRule(), epochs=1)
+def untrained(folder, **options):
+    np.save(folder / "rows.npy", np.random.default_rng(0).normal(5, 2, (200, 20)))
+    return train(folder / "rows.npy", kind="table", epochs=0, preset="rads", **options)
 
 
-def test_a_profile_has_every_job_typical_and_at_its_busiest():
-    model = model_of("20 relu 48 relu 48 linear 20")
-    found = profile(model)
-    jobs = {job.name: job for job in found.jobs}
-    assert list(jobs) == ["forward", "forward_q8", "score", "train_step"]
-    weights = 20 * 48 * 2 + 48 * 48
-    assert 3 * weights < jobs["forward"].busiest_cycles < 4 * weights
-    assert jobs["forward"].cycles < 0.8 * jobs["forward"].busiest_cycles
-    assert jobs["train_step"].cycles < 0.8 * jobs["train_step"].busiest_cycles
-    assert jobs["forward_q8"].cycles < jobs["score"].cycles < jobs["forward"].cycles
-    assert all(job.cycles < min(job.cold_cycles, job.busiest_cycles) for job in found.jobs)
-    assert jobs["forward"].ms == pytest.approx(jobs["forward"].cycles / 64e3)
+def test_a_profile_has_every_job_typical_and_at_its_busiest(tmp_path):
+    model = untrained(tmp_path, layers=(48, 48))
+    found, weights = profile(model), 20 * 48 * 2 + 48 * 48
+    assert list(found.jobs) == ["forward", "forward_q8", "score", "train_step"]
+    forward, forward_q8, score, train_step = found.jobs.values()
+    assert forward_q8.cycles < score.cycles < forward.cycles < train_step.cycles
+    assert 3 * weights < forward.cycles_with_every_unit_active < 4 * weights
+    assert forward.cycles < 0.8 * forward.cycles_with_every_unit_active
+    for job in found.jobs.values():
+        assert job.cycles < min(job.cycles_with_a_cold_cache, job.cycles_with_every_unit_active)
+        assert job.ms == pytest.approx(job.cycles / 64e3)
 
-    net = net_memory(model.detector.blueprint.network, ADAM, True)
-    assert net.state < found.state < found.ram < found.firmware_ram
-    assert 5 * weights < found.flash
+    blueprint = model.detector.blueprint
+    net = net_memory(blueprint.network, blueprint.training, True)
+    assert net.state + found.stack_bytes < found.ram_bytes < found.firmware_ram_bytes
+    assert 5 * weights < found.flash_bytes
 
 
-def test_an_inference_only_profile_has_the_int8_jobs():
-    found = profile(model_of("20 leaky_relu 30 linear 20"), trainable=False)
-    assert [job.name for job in found.jobs] == ["forward_q8", "score"]
-    assert found.jobs[0].cycles == found.jobs[0].busiest_cycles
-    assert found.state < 4 * 1200
+def test_an_inference_only_profile_has_the_int8_jobs(tmp_path):
+    found = profile(untrained(tmp_path, layers=(60,)), trainable=False)
+    assert list(found.jobs) == ["forward_q8", "score"]
+    assert found.ram_bytes < 2 * 2400

@@ -20,7 +20,7 @@ from tinyrads_codegen.contents import Contents, value_type
 from tinyrads_codegen.network import Activation, Floats, Network
 from tinyrads_codegen.render import render_model
 
-CLOCK = 64_000_000  # Hz
+CYCLES_A_MS = 64_000
 _SAMPLES, _BATCHES, _FRAMES = 32, 8, 3  # that a typical figure is the mean of
 
 _HARNESS = """
@@ -55,36 +55,25 @@ void entry(void) {
 
 @dataclass(frozen=True)
 class Job:
-    """Estimated cycles. Kernels skip inactive ReLU units, so time depends on the sample."""
+    """Estimates for a typical sample, and for one that lets the kernels skip no ReLU unit."""
 
-    name: str  # forward, forward_q8, train_step, score or frame_to_alarm
-    cycles: int  # for a typical sample
-    cold_cycles: int  # the same, with the instruction cache empty at the start
-    busiest_cycles: int  # with every unit active
-
-    @property
-    def ms(self) -> float:
-        return 1000 * self.cycles / CLOCK
-
-    @property
-    def busiest_ms(self) -> float:
-        return 1000 * self.busiest_cycles / CLOCK
+    cycles: int
+    ms: float
+    cycles_with_a_cold_cache: int
+    cycles_with_every_unit_active: int
+    ms_with_every_unit_active: float
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Memory is in bytes, and is that of `src/model/` alone unless its name says otherwise."""
+    """Memory is that of `src/model/` alone, unless its name says otherwise."""
 
     compiler: str
-    jobs: tuple[Job, ...]
-    state: int  # sizeof(tinyrads_detector)
-    stack: int  # the most that any of the jobs took
-    flash: int
-    firmware_ram: int  # static, at most, with its room for samples to learn from
-
-    @property
-    def ram(self) -> int:
-        return self.state + self.stack
+    jobs: dict[str, Job]  # forward, forward_q8, score, frame_to_alarm, train_step
+    ram_bytes: int  # a tinyrads_detector and the stack
+    stack_bytes: int  # the most that any of the jobs took
+    flash_bytes: int
+    firmware_ram_bytes: int  # static, at most, with its room for samples to learn from
 
 
 def profile(model: Model | PathLike, trainable: bool | None = None) -> Profile:
@@ -98,22 +87,14 @@ def profile(model: Model | PathLike, trainable: bool | None = None) -> Profile:
     if any(layer.activation is Activation.RELU for layer in contents.blueprint.network.layers):
         active = replace(model, detector=_all_active(model.detector))
         busiest = _Board(active.contents(contents.trainable)).costs(x)
-    jobs = tuple(
-        Job(
-            name,
-            round(fmean(cost.cycles for cost in costs)),
-            round(fmean(cost.cold_cycles for cost in costs)),
-            max(cost.cycles for cost in costs + busiest[name]),
-        )
-        for name, costs in typical.items()
-    )
+    stack = max(cost.stack for costs in typical.values() for cost in costs)
     return Profile(
         board.compiler.name,
-        jobs,
-        state=board.processor.sizes["detector"],
-        stack=max(cost.stack for costs in typical.values() for cost in costs),
-        flash=board.processor.flash,
-        firmware_ram=plan.ram,
+        {name: _job(costs, busiest[name]) for name, costs in typical.items()},
+        ram_bytes=board.processor.sizes["detector"] + stack,
+        stack_bytes=stack,
+        flash_bytes=board.processor.flash,
+        firmware_ram_bytes=plan.ram,
     )
 
 
@@ -160,9 +141,16 @@ class _Board:
             yield "train_step", measure("tinyrads_train_step", "detector", "x")
 
     def _unscaled(self, x: Floats) -> NDArray[np.generic]:
-        values = x / self.contents.settings["gain"] + self.contents.settings["offset"]
+        values: Floats = x / self.contents.settings["gain"] + self.contents.settings["offset"]
         blueprint = self.contents.blueprint
         return (values.clip(0, 255) if blueprint.frames else values).astype(value_type(blueprint))
+
+
+def _job(typical: list[Cost], busiest: list[Cost]) -> Job:
+    cycles = round(fmean(cost.cycles for cost in typical))
+    cold = round(fmean(cost.cold_cycles for cost in typical))
+    most = max(cost.cycles for cost in typical + busiest)
+    return Job(cycles, cycles / CYCLES_A_MS, cold, most, most / CYCLES_A_MS)
 
 
 def _all_active(detector: Detector) -> Detector:
