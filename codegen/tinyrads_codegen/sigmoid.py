@@ -10,7 +10,7 @@ Q8_SHIFT = 5
 
 def _table(shift: int) -> NDArray[np.float64]:
     sums = np.arange(-(1 << BITS - 1), 1 << BITS - 1) / (1 << shift)
-    table = 1 / (1 + np.exp(-sums))
+    table: NDArray[np.float64] = 1 / (1 + np.exp(-sums))
     table[[0, -1]] = 0, 1  # the ends stand for all beyond them
     return table
 
