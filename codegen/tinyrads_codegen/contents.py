@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from tinyrads_codegen.network import Blueprint, Floats, Network
 
-FRAME_BYTES = 320 * 240
+FRAME_SHAPE = 240, 320
+FRAME_BYTES = FRAME_SHAPE[0] * FRAME_SHAPE[1]
 
 
 def settings_type(network: Network) -> np.dtype[np.void]:
@@ -24,7 +25,6 @@ def settings_type(network: Network) -> np.dtype[np.void]:
             ("false_alarm_rate", "<f4"),
             ("margin", "<f4"),
             ("least_threshold", "<f4"),
-            ("epochs", "<u4"),
             ("alarm_needs", "<u4"),
             ("alarm_window", "<u4"),
             ("alarm_release", "<f4"),

@@ -3,3 +3,5 @@
 
 class TinyradsError(Exception):
     """A problem that the user can put right. The message names its place and the remedy."""
+
+    exit_code = 1

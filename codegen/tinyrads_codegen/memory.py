@@ -26,6 +26,7 @@ class DoesNotFit(TinyradsError):
 class Plan:
     ram: int  # static bytes, at most
     capacity: int  # samples held at a time
+    packs: bool  # there is room to exchange changes in four bits
     slot: int  # bytes of flash for each of the two saved models
     program: int  # bytes of flash left for the firmware
 
@@ -38,8 +39,8 @@ def plan(contents: Contents) -> Plan:
     sample = network.inputs * value_type(blueprint).itemsize
     rows = batch * (2 if blueprint.training.noise else 1) if contents.trainable else 0
     buffers = network.inputs * (4 * rows + 4 + 4 + 1 + 1)
-    sensing = FRAME_BYTES + _EYE_AND_VIEW if blueprint.frames else sample
-    fixed = net.state + buffers + contents.settings.nbytes + sensing + _CORE
+    reading, seeing = (FRAME_BYTES, _EYE_AND_VIEW) if blueprint.frames else (sample, 0)
+    fixed = net.state + buffers + contents.settings.nbytes + reading + seeing + _CORE
     fewest = max(2 * batch, 64 if blueprint.frames else 4) if contents.trainable else 1
     slot = -(-(SLOT_HEADER + sum(map(len, contents.parts))) // PAGE) * PAGE
     program = FLASH - max(2 * slot, 16 * PAGE)
@@ -56,8 +57,12 @@ def plan(contents: Contents) -> Plan:
                 f"{memory}, {needed - room:,} more than the {room:,} there are. "
                 f"Train a smaller one with --layers{remedy}."
             )
+    # The state of a packed exchange lies over the reading, which a round has no use for.
+    exchange = max(0, 6 * network.size + protocol.packed_bytes(network.size) - reading)
+    packs = contents.trainable and fixed + exchange + fewest * sample <= RAM
+    fixed += exchange * packs
     capacity = min((RAM - fixed) // sample, _MOST_SAMPLES)
-    return Plan(fixed + capacity * sample, capacity, slot, program)
+    return Plan(fixed + capacity * sample, capacity, packs, slot, program)
 
 
 def fits(contents: Contents) -> bool:

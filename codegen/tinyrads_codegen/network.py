@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,6 +112,21 @@ class Training:
     ignored: int = 0  # this many samples of a batch, those with the worst loss, teach nothing
     noise: float = 0.0  # each input gets noise, of a deviation drawn per sample from 0 to this
     anneal: bool = False  # the rate falls in a straight line, epoch by epoch, toward 0
+    stretch: float = 0.0  # with noise, a sample is scaled by 1 give or take from 0 to this
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.ignored < self.batch:
+            raise ValueError(f"cannot ignore {self.ignored} samples of a batch of {self.batch}")
+
+    @property
+    def noise_step(self) -> np.float32:
+        """Noise is this, times a random byte, times a sum of four more less its mean of 510."""
+        return np.float32(self.noise / 256 / 147.8)  # the deviation of that sum
+
+    @property
+    def stretch_step(self) -> np.float32:
+        """Stretch is this, times that same byte, times a sum of two more less its mean of 255."""
+        return np.float32(self.stretch / 256 / 104.5)
 
 
 @dataclass(frozen=True)
@@ -122,6 +137,16 @@ class Blueprint:
     training: Training
     score: Score
     frames: bool = False  # the samples come from the camera front end
+
+    @classmethod
+    def from_facts(cls, facts: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        layers = tuple(
+            Layer(layer["inputs"], layer["outputs"], Activation(layer["activation"]))
+            for layer in facts["network"]["layers"]
+        )
+        training = facts["training"] | {"optimizer": Optimizer(facts["training"]["optimizer"])}
+        return cls(Network(layers), Training(**training), Score(facts["score"]), facts["frames"])
 
     @property
     def fingerprint(self) -> int:

@@ -9,10 +9,18 @@ WRITE_BYTES = 240  # of data in one request
 READ_BYTES = 1024  # of data in one reply
 SMALL_BYTES = 48  # of data in a message that fits one USB packet
 
+BLOCK_WEIGHTS = 64  # whose changes share one step, and take half a byte each
+
 # The histogram of scores: a bin is the exponent and top four fraction bits of a float32.
 BIN_SHIFT = 19
 FIRST_BIN = (127 - 14) << 4  # 2^-14
 BINS = 24 << 4
+
+LESSON_EPOCHS = 100  # over samples that a board has gathered, which are few
+
+# A camera is frozen when every so many pixels of its frame have come again so many times.
+DIGEST_STRIDE = 61
+FROZEN_REPEATS = 4
 
 
 class Opcode(IntEnum):
@@ -31,6 +39,8 @@ class Opcode(IntEnum):
     MOMENTS = 13
     CALIBRATE = 14
     PROBE = 15
+    PACK = 16
+    UNPACK = 17
 
 
 class Status(IntEnum):
@@ -43,6 +53,7 @@ class Status(IntEnum):
     NO_SENSOR = 6
     FLASH_FAILED = 7
     UNAPPLIED = 8
+    STRANGER = 9
 
 
 class Region(IntEnum):
@@ -54,12 +65,17 @@ class Region(IntEnum):
     SAMPLES = 3
     READING = 4
     OUTPUT = 5
+    BLOCKS = 6
 
 
 class Job(IntEnum):
     FORWARD = 0
     FORWARD_Q8 = 1
     TRAIN_STEP = 2
+
+
+def packed_bytes(weights: int) -> int:
+    return -(-weights // BLOCK_WEIGHTS) * (2 + BLOCK_WEIGHTS // 2)
 
 
 class Light(IntFlag):

@@ -64,7 +64,7 @@ def render_firmware(contents: Contents, port: str, sensor: Sensor) -> Files:
         "plan": memory.plan(contents),
         "protocol": protocol,
         "memory": memory,
-        "build": build_id(contents, sensor),
+        "build": build_id(contents, sensor) if port == "nano33ble" else 0,
         "banner": f"{metadata.version('tinyrads')} {sensor.name} {contents.blueprint.network}",
     }
     return (
@@ -93,13 +93,10 @@ def render_project(contents: Contents, sensor: Sensor, name: str = "tinyrads") -
 
 def build_id(contents: Contents, sensor: Sensor) -> int:
     """Tells firmwares apart by their code, whatever weights each was built with."""
-    jinja = environment()
-    assert jinja.loader
-    sources = [jinja.loader.get_source(jinja, name)[0] for name in jinja.list_templates()]
-    for folder in ("core", "vision", "ports/nano33ble"):
-        sources += _copied(folder).values()
-    sources += [metadata.version("tinyrads"), *sensor.files.values()]
-    return zlib.crc32("".join(sources).encode(), contents.fingerprint)
+    sources = (
+        render_model(contents.blank()) | _copied("core") | _copied("ports/nano33ble") | sensor.files
+    )
+    return zlib.crc32("".join(sources.values()).encode(), contents.fingerprint)
 
 
 def _rendered(folder: str, context: dict[str, Any]) -> Files:

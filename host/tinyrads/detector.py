@@ -63,6 +63,14 @@ class Detector:
     int8_threshold: float
 
     @classmethod
+    def untrained(
+        cls, blueprint: Blueprint, weights: Floats, scaler: Scaler, rule: ThresholdRule
+    ) -> Self:
+        """With thresholds below every score: it calls nothing normal."""
+        ranges = np.tile(np.array([-1, 1], np.float32), (len(blueprint.network.widths), 1))
+        return cls(blueprint, weights, scaler, rule, ranges, -1.0, -1.0)
+
+    @classmethod
     def calibrated(
         cls,
         blueprint: Blueprint,
@@ -86,6 +94,10 @@ class Detector:
             int8_threshold=rule(draft.judge(normal, int8=True).scores),
         )
 
+    @property
+    def trained(self) -> bool:
+        return self.int8_threshold >= 0
+
     @cached_property
     def quantized(self) -> Quantized:
         return quantize(self.blueprint.network, self.weights, self.ranges)
@@ -93,30 +105,37 @@ class Detector:
     def threshold(self, int8: bool) -> float:
         return self.int8_threshold if int8 else self.float_threshold
 
+    def reconstruct(self, x: Floats, int8: bool) -> Floats:
+        """The network's output for scaled samples."""
+        if int8:
+            return self.quantized.from_q8(self.quantized.forward_q8(self.quantized.to_q8(x)))
+        return activations(self.blueprint.network, self.weights, x)[-1]
+
     def judge(self, values: Floats, int8: bool) -> Verdicts:
         """Score unscaled samples. In int8 a board gives the same bits."""
         runs = [self._score(run, int8) for run in _runs(self.blueprint, values)]
         scores, places = (np.concatenate(part) for part in zip(*runs, strict=True))
         return Verdicts(scores, (scores > self.threshold(int8)) | (scores == UNSEEN), places)
 
+    def from_board(self, verdicts: NDArray[np.void]) -> Verdicts:
+        """What `judge` gives, from an array of `tinyrads_verdict`."""
+        places = verdicts["places"][:, : self.blueprint.network.inputs].astype(np.intp)
+        return Verdicts(verdicts["score"], verdicts["alarm"], places)
+
     @np.errstate(over="ignore", invalid="ignore")
     def _score(self, values: Floats, int8: bool) -> tuple[Floats, NDArray[np.intp]]:
         x = self.scaler(values)
-        if int8:
-            y = self.quantized.from_q8(self.quantized.forward_q8(self.quantized.to_q8(x)))
-        else:
-            y = activations(self.blueprint.network, self.weights, x)[-1]
+        y = self.reconstruct(x, int8)
         # Residuals are taken from x itself, so what saturates in int8 still counts in full.
         peak = self.blueprint.score is Score.PEAK
         blame = x - y if peak else np.square(x - y)
-        blame[~np.isfinite(blame)] = UNSEEN
-        if peak:
-            scores = np.maximum(blame.max(1), np.float32(0))
-        else:  # cumsum adds from left to right, as C does
-            scores = blame.cumsum(1)[:, -1] / np.float32(x.shape[1])
-        scores[(blame.max(1) == UNSEEN) | np.isinf(scores)] = UNSEEN
-        # A float network spreads one bad input over all its outputs: blame the input.
-        blame[~np.isfinite(x)] = np.inf
+        sums = blame.cumsum(1)[:, -1]  # cumsum adds from left to right, as C does
+        scores = np.maximum(blame.max(1), np.float32(0)) if peak else sums / np.float32(x.shape[1])
+        if (unseen := ~np.isfinite(sums)).any():
+            scores[unseen] = UNSEEN
+            # A float network spreads one bad input over all its outputs: blame the input.
+            blame[~np.isfinite(blame)] = UNSEEN / 2
+            blame[~np.isfinite(x)] = UNSEEN
         return scores, _largest(blame, min(PLACES, x.shape[1]))
 
 

@@ -1,10 +1,34 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Checks on the paths that users give, and writing that never leaves half a file."""
 
 import os
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 
 from tinyrads_codegen.errors import TinyradsError
+
+PathLike = str | os.PathLike[str]
+
+
+def existing(path: PathLike) -> Path:
+    if not Path(path).exists():
+        raise TinyradsError(f"{path} does not exist. Check its spelling.")
+    return Path(path)
+
+
+def check_output(path: Path, inputs: Sequence[Path], folder: bool = False) -> None:
+    """Refuse, before any work is done, an output that is unwritable or would spoil an input."""
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if nearest.is_dir() != (folder or nearest != path):
+        what = "a folder" if nearest.is_dir() else "a file"
+        raise TinyradsError(f"Cannot write {path}, as {nearest} is {what}. Choose another name.")
+    if not os.access(nearest if nearest.is_dir() else nearest.parent, os.W_OK):
+        raise TinyradsError(f"Cannot write {path}: permission denied. Choose another place.")
+    for source in inputs:
+        ours, theirs = path.resolve(), source.resolve()
+        holder = theirs if theirs.is_dir() else theirs.parent
+        if ours == theirs or (folder and (ours == holder or ours.is_relative_to(theirs))):
+            raise TinyradsError(f"Writing {path} would spoil {source}. Choose another place.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -18,8 +18,8 @@ MEMORY {{
     RAM (rw) : ORIGIN = {STACK_TOP}, LENGTH = {RAM_BYTES - STACK_BYTES}
 }}
 SECTIONS {{
-    .text : {{ *(.text*) *(.rodata*) }} >FLASH
-    .ARM.exidx : {{ *(.ARM.ex*) }} >FLASH
+    .text : {{ *(.text*) *(.rodata*) *(.ARM.extab*) }} >FLASH
+    .ARM.exidx : {{ *(.ARM.exidx*) }} >FLASH
     .data : {{ *(.data*) }} >RAM
     .bss : {{ *(.bss*) *(COMMON) end = .; }} >RAM
 }}

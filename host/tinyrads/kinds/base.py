@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tinyrads.detector import Scaler, ThresholdRule, Verdicts
+from tinyrads.model_file import Tensors as Tensors
 from tinyrads_codegen.network import Blueprint, Floats
 
 Columns = dict[str, Sequence[str]]  # text for the output: by heading, a cell per sample
-Tensors = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,11 @@ class Hints:
     contamination: float = 0.0
     zone: Path | None = None
     carry: tuple[str, ...] = ()  # columns that go to the output and are no features
+    unit: str | None = None
+    time: str | None = None
+    event: str | None = None
+    horizon: int | None = None
+    exactly: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tinyrads_codegen.network import Floats
-
-_UNIT = np.float32(1 / 147.8 / 256)  # four random bytes sum to 510, with a deviation of 147.8
+from tinyrads_codegen.network import Floats, Training
 
 
 def mix(seed: int, counters: NDArray[np.integer]) -> NDArray[np.uint32]:
@@ -29,11 +27,14 @@ def order(seed: int, count: int, batch: int) -> NDArray[np.int64]:
     return (start + stride * np.arange(-(-count // batch) * batch)) % count
 
 
-def noise(seed: int, first: int, count: int, width: int, most: float) -> Floats:
-    """Bell-shaped noise for `count` samples of an epoch, from its sample number `first` on."""
+def disturb(clean: Floats, seed: int, first: int, training: Training) -> Floats:
+    """Stretch samples and add bell-shaped noise. They start at number `first` of an epoch."""
+    count, width = clean.shape
     counters = np.arange(first * (width + 1), (first + count) * (width + 1), dtype=np.uint32)
     bits = mix(seed, counters).reshape(count, width + 1)
-    level = (bits[:, :1] >> 24).astype(np.float32) * (np.float32(most) * _UNIT)
+    level = (bits[:, :1] >> 24).astype(np.float32)
+    pull = ((bits[:, :1] & 0xFF) + (bits[:, :1] >> 8 & 0xFF)).astype(np.float32) - np.float32(255)
     pairs = (bits[:, 1:] & 0x00FF00FF) + (bits[:, 1:] >> 8 & 0x00FF00FF)
     sums = (pairs & 0xFFFF) + (pairs >> 16)
-    return (sums.astype(np.float32) - np.float32(510)) * level
+    noise = (sums.astype(np.float32) - np.float32(510)) * (level * training.noise_step)
+    return clean * (np.float32(1) + pull * (level * training.stretch_step)) + noise

@@ -17,7 +17,11 @@ class Trainer:
     def __init__(self, network: Network, training: Training, weights: Floats) -> None:
         self.training, self.weights = training, weights.copy()
         self.stack = Stack(network, self.weights, training.batch)
-        self.optimizer = OPTIMIZERS[training.optimizer](self.weights, training.momentum)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the optimizer's state."""
+        self.optimizer = OPTIMIZERS[self.training.optimizer](self.weights, self.training.momentum)
 
     def step(self, inputs: Floats, targets: Floats, rate: float) -> float:
         """Learn from one batch of features x samples; return its loss."""
@@ -35,8 +39,8 @@ class Trainer:
         for first in range(0, len(order), run):
             clean = rows[order[first : first + run]]
             inputs = targets = _batches(clean, batch)
-            if most := self.training.noise:
-                inputs = _batches(clean + chance.noise(seed, first, len(clean), width, most), batch)
+            if self.training.noise:
+                inputs = _batches(chance.disturb(clean, seed, first, self.training), batch)
             for x, target in zip(inputs, targets, strict=True):
                 loss += self.step(x, target, rate)
             # The state of a dead unit decays to denormal numbers, on which a PC crawls.

@@ -1,0 +1,3 @@
+from tinyrads.cli import main
+
+main()

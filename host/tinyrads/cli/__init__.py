@@ -1,0 +1,44 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import os
+import sys
+
+import click
+
+from tinyrads.cli import boards, firmware, models
+from tinyrads_codegen.errors import TinyradsError
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Try `tinyrads demo` first. It needs no board and no data.",
+)
+@click.version_option(package_name="tinyrads")
+def tinyrads() -> None:
+    """Anomaly detection that learns on the microcontroller."""
+
+
+for module in (models, firmware, boards):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            tinyrads.add_command(command)
+
+
+def main() -> None:
+    # Our matrices are small: more threads only get in each other's way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        tinyrads.main(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Stopped.", err=True)
+        sys.exit(130)
+    except TinyradsError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        click.echo(f"Error: {place}{error.strerror or error}.", err=True)
+        sys.exit(1)

@@ -1,0 +1,197 @@
+"""From a user's files to a model."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinyrads.detector import Detector
+from tinyrads.events import Listener, Note, Step, unheard
+from tinyrads.federation.checkpoint import Checkpoint
+from tinyrads.federation.participants import HostParticipant, Participant
+from tinyrads.federation.rounds import Schedule, federate
+from tinyrads.files import PathLike, check_output, existing
+from tinyrads.kinds import infer_kind, kind_named
+from tinyrads.kinds.base import Hints, Lesson, Recipe
+from tinyrads.model import FAMILIES, AnyModel, History, Model, load_detector, save
+from tinyrads.nn.layers import activations, initial_weights
+from tinyrads.options import Options
+from tinyrads.streams import AlarmRule
+from tinyrads_codegen.errors import TinyradsError
+from tinyrads_codegen.network import Activation, Floats
+
+_NAMED = 20  # samples that were set aside
+_SURVEYED = 4096  # samples on which the first loss is taken, and dead units are sought
+
+
+def train(
+    data: PathLike | Sequence[PathLike] = (),
+    output: PathLike | None = None,
+    *,
+    listener: Listener = unheard,
+    **options: Any,
+) -> AnyModel:
+    """Learn what is normal. `options` are the fields of `Options`.
+
+    With no data, boards train on what their own sensors have gathered.
+    """
+    chosen = Options(**options)
+    paths = [existing(path) for path in (data if isinstance(data, list | tuple) else [data])]
+    if output:
+        check_output(Path(output), paths)
+    if not paths or chosen.gather is not None:
+        if paths or not (chosen.boards and chosen.start):
+            raise TinyradsError(
+                "Give either DATA, or --boards and --from MODEL to train on what boards gather."
+            )
+        from tinyrads.gathering import train_on_gathered
+
+        return train_on_gathered(load_detector(chosen.start), chosen, listener, output)
+    listener(Step("Reading"))
+    kind = _kind(paths, chosen)
+    if kind == "trips" or chosen.event:
+        module = import_module(FAMILIES["forecaster" if chosen.event else "fleet"][0])
+        model: AnyModel = module.train(paths, chosen, listener)
+        if output:
+            save(model, output)
+        return model
+    lesson = study(paths, kind, chosen)
+    if output and (zone_picture := getattr(lesson.kind, "zone_picture", None)):
+        from tinyrads.pictures import write_picture
+
+        picture = Path(output).with_suffix(".zone.png")
+        write_picture(picture, zone_picture())
+        listener(Note(f"See in {picture} which zone is watched."))
+    return fit(lesson, chosen, listener, output)
+
+
+def study(paths: list[Path], kind: str, options: Options) -> Lesson:
+    zone = existing(options.zone) if options.zone else None
+    hints = Hints(options.contamination, zone, tuple(options.carry), options.unit, options.time)
+    known = load_detector(options.start).kind if options.start else None
+    return kind_named(kind).study(paths, hints, np.random.default_rng(options.seed), known)
+
+
+def fit(
+    lesson: Lesson,
+    options: Options,
+    listener: Listener = unheard,
+    output: PathLike | None = None,
+) -> Model:
+    """Train on data that a kind has read. With an output, a broken run can be resumed."""
+    for note in (*_set_aside(lesson), *lesson.notes):
+        listener(Note(note))
+    rng = np.random.default_rng(options.seed)
+    draft, epochs = _draft(lesson, options, rng)
+    detector = draft.detector
+    shares = [rng.permutation(share) for share in lesson.shares]
+    survey = np.concatenate([share[: _SURVEYED // len(shares) + 1] for share in shares])
+    training, first_loss = detector.blueprint.training, _loss(detector, survey)
+    schedule = Schedule(training, epochs, options.seed, options.averaging, False, first_loss)
+
+    with ExitStack() as stack:
+        participants: Sequence[Participant]
+        if options.boards:
+            from tinyrads import fleet
+
+            members = stack.enter_context(fleet.supplied_fleet(draft, shares, options, listener))
+            participants = members
+            schedule = replace(schedule, packed=not options.exact and fleet.can_pack(draft))
+        else:
+            rows = shares[0] if len(shares) == 1 else rng.permutation(np.concatenate(shares))
+            participants = [HostParticipant("host", detector, rows)]
+        run = schedule, len(participants), bool(options.boards), detector.blueprint
+        arrays = detector.weights, detector.scaler.offset, detector.scaler.gain, *shares
+        checkpoint = Checkpoint(Path(output), run, arrays) if output else None
+        outcome = federate(participants, detector.weights, schedule, listener, checkpoint)
+
+        detector = Detector.calibrated(
+            detector.blueprint, outcome.weights, detector.scaler, detector.rule, lesson.calibration
+        )
+        for note in (*_dead_units(detector, survey), *_thin_support(detector, lesson.support)):
+            listener(Note(note))
+        history = History(outcome.counts, outcome.losses, dict(lesson.set_aside))
+        model = replace(draft, detector=detector, history=history)
+        if output and checkpoint:
+            model.save(output)
+            checkpoint.discard()
+        if options.boards and not fleet.is_virtual(options.boards):
+            contents = model.contents()
+            fleet.with_each(members, lambda board: board.install(contents), listener)
+        return model
+
+
+def _kind(paths: list[Path], options: Options) -> str:
+    """The kind of the data, for which the options must make sense."""
+    sequences = options.unit or options.time or options.event or options.horizon or options.exactly
+    known = load_detector(options.start).kind.name if options.start else None
+    kind = options.kind or known or ("sequences" if sequences else infer_kind(paths))
+    for option, wrong in (
+        ("--from", known not in (None, kind)),
+        ("--zone", options.zone and kind != "frames"),
+        ("--adapt", options.adapt and kind != "frames"),
+        ("--unit, --time, --event and --horizon", sequences and kind != "sequences"),
+        ("--horizon", (options.horizon or options.exactly) and not options.event),
+        ("--method", options.method and kind != "trips"),
+    ):
+        if wrong:
+            raise TinyradsError(f"{paths[0]} is read as {kind}, which leaves no use for {option}.")
+    return kind
+
+
+def _draft(lesson: Lesson, options: Options, rng: np.random.Generator) -> tuple[Model, int]:
+    """The model before training, and the epochs to train it for."""
+    recipe = lesson.recipe
+    if options.start:
+        start = load_detector(options.start)
+        old = start.detector
+        scaler = old.scaler if old.trained else recipe.scaler
+        recipe = options.recipe(Recipe(old.blueprint, scaler, old.rule, recipe.epochs))
+        weights, alarm = old.weights, start.alarm
+    else:
+        recipe = options.recipe(recipe)
+        weights = initial_weights(recipe.blueprint.network, rng)
+        alarm = AlarmRule.usual(recipe.blueprint)
+    detector = Detector.untrained(recipe.blueprint, weights, recipe.scaler, recipe.rule)
+    return Model(lesson.kind, detector, options.alarm_rule(alarm)), recipe.epochs
+
+
+def _loss(detector: Detector, samples: Floats) -> float:
+    x, *_, y = activations(detector.blueprint.network, detector.weights, detector.scaler(samples))
+    return 0.5 * float(np.square(y - x, dtype=np.float64).sum()) / len(x)
+
+
+def _set_aside(lesson: Lesson) -> Iterator[str]:
+    groups = defaultdict(list)
+    for name, reason in lesson.set_aside.items():
+        groups[reason].append(name)
+    for reason, names in groups.items():
+        rest = f" and {len(names) - _NAMED:,} more, which `inspect` lists" * (len(names) > _NAMED)
+        yield f"Set aside ({reason}): {', '.join(names[:_NAMED])}{rest}."
+
+
+def _dead_units(detector: Detector, samples: Floats) -> list[str]:
+    network = detector.blueprint.network
+    outputs = activations(network, detector.weights, detector.scaler(samples))[1:]
+    return [
+        f"{dead} of the {layer.outputs} units of hidden layer {n} are dead: no training sample "
+        "switches them on. Another --seed or wider --layers may learn more."
+        for n, (layer, output) in enumerate(zip(network.layers, outputs, strict=True), 1)
+        if layer.activation is Activation.RELU and (dead := int((output.max(0) <= 0).sum()))
+    ]
+
+
+def _thin_support(detector: Detector, support: int) -> list[str]:
+    rate = detector.rule.false_alarm_rate
+    if (support + 1) * rate >= 1:
+        return []
+    return [
+        f"The threshold rests on {support} normal samples that were not trained on: too few to "
+        f"support a false-alarm rate of {rate:g}, which takes {np.ceil(1 / rate) - 1:.0f}. "
+        "Give more normal data, or measure the rate with `tinyrads evaluate`."
+    ]
