@@ -1,0 +1,41 @@
+"""Writes CSV in which no text can become a formula when a spreadsheet opens it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinyrads.files import write_atomically
+
+Cells = Sequence[str] | NDArray[Any]  # text, or an array of floats, integers or truth values
+
+# Where commas are decimal marks, a spreadsheet also starts a cell after a semicolon or a tab.
+_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])')
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_QUOTED = re.compile(r'[,"\r\n]')
+
+
+def format_csv(columns: Mapping[str, Cells], header: bool = True) -> str:
+    """Lines of CSV. Floats have the 9 digits that give a float32 back, truth values are 0 or 1."""
+    rows = zip(*map(_cells, columns.values()), strict=True)
+    lines = [",".join(_cells(list(columns)))] if header else []
+    return "\n".join([*lines, *map(",".join, rows), ""])
+
+
+def write_csv(path: Path, columns: Mapping[str, Cells]) -> None:
+    write_atomically(path, format_csv(columns).encode(errors="backslashreplace"))
+
+
+def _cells(cells: Cells) -> Sequence[str]:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
+        return list(map(("%.9g" if cells.dtype.kind == "f" else "%d").__mod__, cells.tolist()))
+    return [cell if not cell or cell.isalnum() else _escaped(cell) for cell in cells]
+
+
+def _escaped(text: str) -> str:
+    if not _NUMBER.fullmatch(text):
+        text = _FORMULA.sub("'", text)
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
