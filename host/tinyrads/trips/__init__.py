@@ -1,0 +1,1 @@
+"""GPS trips, filed by driver: which of them did someone else drive?"""

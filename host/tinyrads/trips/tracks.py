@@ -1,0 +1,166 @@
+"""Reads one trip, in any of its formats, as the way covered in each second."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinyrads.tables import Sheet, name_key, read_sheet
+from tinyrads.tables.sheet import Doubles, listed
+from tinyrads.tables.spelling import is_word
+from tinyrads_codegen.errors import TinyradsError
+
+Steps = NDArray[np.complex128]  # metres, east + i north
+
+MOST_BYTES = 32 << 20
+MOST_SECONDS = 86_400
+SPARSEST = 10  # seconds that usually pass between fixes
+PAUSE = 30  # seconds without a fix, beyond which the way between is not guessed
+
+_HEADINGS = {
+    "x": r"x|east(ing)?",
+    "y": r"y|north(ing)?",
+    "latitude": r"(gps |position )?lat(itude)?",
+    "longitude": r"(gps |position )?(lon|lng|long|longitude)",
+    "time": r"(gps |utc )?(t|time ?(stamp)?|date[ /]?time|seconds)( utc)?",
+}
+_UNIT = r"( ?[(\[].*[)\]]| (m|s|deg))?"
+_EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.694_379_99e-3  # WGS 84
+
+
+def is_track(path: Path) -> bool:
+    try:
+        return path.suffix.lower() == ".gpx" or bool(_columns(read_sheet(path)))
+    except TinyradsError:
+        return False
+
+
+def read_steps(path: Path) -> Steps:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise TinyradsError(f"{path} is over {MOST_BYTES >> 20} MiB. Split it into trips.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise TinyradsError(f"Cannot read {path}: {error.strerror}. Check its access.") from error
+    if (steps := _plain(content)) is not None:
+        return steps
+    return _steps(_gpx(path, content) if path.suffix.lower() == ".gpx" else read_sheet(path))
+
+
+def _plain(content: bytes) -> Steps | None:
+    """The form in which whole fleets come needs no study of its dialect, which takes far longer."""
+    lines = content.splitlines()
+    if len(lines) <= MOST_SECONDS and lines[:2] in ([b"x,y", b"0.0,0.0"], [b"x,y", b"0,0"]):
+        with suppress(ValueError):
+            rows = np.loadtxt(lines[1:], delimiter=",", comments=None, ndmin=2)
+            if np.isfinite(rows).all():
+                return np.diff(rows.view(np.complex128)[:, 0])
+    return None
+
+
+def _gpx(path: Path, content: bytes) -> Sheet:
+    from tinyrads.tables.delimited import parse
+
+    try:
+        points = ElementTree.fromstring(content.strip()).findall(".//{*}trkpt")
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise TinyradsError(f"{path} is damaged, or no GPX ({error}). Export it again.") from error
+    rows = [(p.get("lat", ""), p.get("lon", ""), p.findtext("{*}time", "").strip()) for p in points]
+    if not any(time for *_, time in rows):
+        raise TinyradsError(f"{path} has no track points with times. Export a recorded track.")
+    return parse(str(path), "\n".join(map("\t".join, [("lat", "lon", "time"), *rows])), "\t")
+
+
+def _columns(sheet: Sheet) -> dict[str, str]:
+    """The name of the column for each of `_HEADINGS` that is there."""
+    if sheet.headings is None and [column.numbers()[0] for column in sheet.columns] == [0, 0]:
+        return dict(zip("xy", sheet.names, strict=True))  # degrees would not start from zero
+    found: dict[str, str] = {}
+    for role, pattern in _HEADINGS.items():
+        names = [
+            name for name in sheet.names if re.fullmatch(f"({pattern}){_UNIT}", name_key(name))
+        ]
+        if len(names) > 1:
+            raise TinyradsError(f"{sheet.source} has {role} in {listed(names)}. Keep only one.")
+        found |= dict.fromkeys([role], names[0]) if names else {}
+    if not (found.keys() >= {"x", "y"} or found.keys() >= {"latitude", "longitude", "time"}):
+        raise TinyradsError(
+            f"{sheet.source} has the columns {listed(sheet.names)}. Give x and y in metres, "
+            "a row a second, or latitude, longitude and time."
+        )
+    return found
+
+
+def _steps(sheet: Sheet) -> Steps:
+    columns = _columns(sheet)
+    on_globe = columns.keys() >= {"latitude", "longitude", "time"}
+    if on_globe:
+        east, north = (
+            _numbers(sheet, columns["longitude"], 360),
+            _numbers(sheet, columns["latitude"], 90),
+        )
+    else:
+        east, north = _numbers(sheet, columns["x"], 1e9), _numbers(sheet, columns["y"], 1e9)
+    times = (
+        _times(sheet, columns["time"]) if "time" in columns else np.arange(len(sheet), dtype=float)
+    )
+    fixed = np.flatnonzero(np.isfinite(east + north + times))
+    times, first = np.unique(times[fixed], return_index=True)  # which also puts them in order
+    east, north = east[fixed[first]], north[fixed[first]]
+    if len(times) < 2:
+        raise TinyradsError(f"{sheet.source} has under two positions. Give a whole trip.")
+    moves = _metres(east, north) if on_globe else np.diff(east + 1j * north)
+    if not on_globe and 0 < abs(north[0]) <= 90 and 0 < np.abs(moves).max() < 0.01:
+        raise TinyradsError(
+            f"{sheet.source} seems to hold degrees, not metres. "
+            "Name its columns latitude and longitude, and add one of time."
+        )
+    return _each_second(sheet.source, moves, np.diff(times))
+
+
+def _numbers(sheet: Sheet, name: str, most: float) -> Doubles:
+    """NaN where the receiver had no fix."""
+    numbers = sheet[name].numbers()
+    if len(doubtful := np.flatnonzero(~(np.abs(numbers) <= most))):
+        cells = sheet[name].text()
+        for row in doubtful:
+            if is_word(cells[row]) or abs(numbers[row]) > most:
+                raise TinyradsError(
+                    f'{sheet.source}: row {row + 1} has "{cells[row]}" in column "{name}". '
+                    f"Write a bare number from {-most:,.0f} to {most:,.0f}."
+                )
+    return numbers
+
+
+def _times(sheet: Sheet, name: str) -> Doubles:
+    from datetime import datetime
+
+    numbers = sheet[name].numbers()
+    if np.isfinite(numbers).any():
+        return numbers
+    return np.array([datetime.fromisoformat(cell).timestamp() for cell in sheet[name].text()])
+
+
+def _metres(longitude: Doubles, latitude: Doubles) -> Steps:
+    """Each move on the plane that touches the globe under it, so no trip is too long to flatten."""
+    middle = np.radians(latitude[1:] + latitude[:-1]) / 2
+    flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(middle) ** 2
+    east = np.radians((np.diff(longitude) + 180) % 360 - 180) * np.cos(middle)
+    north = np.radians(np.diff(latitude)) * (1 - _ECCENTRICITY_SQUARED) / flattening
+    return np.asarray((east + 1j * north) * _EQUATOR / np.sqrt(flattening))
+
+
+def _each_second(source: str, moves: Steps, seconds: Doubles) -> Steps:
+    if (usual := np.median(seconds)) > SPARSEST:
+        raise TinyradsError(
+            f"{source} has a position every {usual:g} s, which shows no style of driving. "
+            f"Give one at least every {SPARSEST} s, with times as dates or in seconds."
+        )
+    kept = seconds <= PAUSE
+    clock, way = np.r_[0, seconds[kept].cumsum()], np.r_[0, moves[kept].cumsum()]
+    if clock[-1] > MOST_SECONDS:
+        raise TinyradsError(f"{source} lasts over {MOST_SECONDS // 3600} hours. Split it.")
+    return np.diff(np.interp(np.arange(clock[-1] + 1e-3), clock, way))
