@@ -13,13 +13,14 @@ import pytest
 
 from tinyrads.vision.disturb import disturb
 from tinyrads.vision.embed import locate, see
-from tinyrads.vision.grid import COLUMNS, HEIGHT, ROWS, WIDTH
+from tinyrads.vision.grid import COLUMNS, HEIGHT, ROWS, WIDTH, V
 from tinyrads.vision.learn import adapt, first_view, learn_reference
 from tinyrads.vision.reading import read_frames
 from tinyrads.vision.scene import Crate, Scene, Shadow
 from tinyrads.vision.study import learn_scene
 from tinyrads.vision.view import Fault, Sight, View
-from vision_helpers import knocked, view_of
+from tinyrads.vision.zone import tiled
+from vision_helpers import knocked, shifted, view_of
 
 SOURCE = Path(str(files("tinyrads_firmware") / "vision"))
 STRICT = ["-Wall", "-Wextra", "-Werror", "-Wdouble-promotion", "-Wconversion", "-pedantic"]
@@ -71,7 +72,7 @@ def twin(program):
 def test_fault_codes_match_the_header():
     header = (SOURCE / "tinyrads_vision.h").read_text()
     codes = {name: int(code) for name, code in re.findall(r"TINYRADS_FAULT_(\w+) = (\d+)", header)}
-    assert codes == {fault.name: fault.value for fault in Fault}
+    assert codes == {fault.name: fault.value for fault in Fault if fault < 16}
 
 
 @pytest.mark.native_cc
@@ -100,10 +101,10 @@ def test_every_fault_agrees(twin):
     frame = scene.frame(rng)
     frames = [np.full_like(frame, level) for level in (0, 128, 255)]
     frames += [frame // 6, Scene(1, "up").frame(rng), rng.integers(0, 256, frame.shape, np.uint8)]
-    frames += [np.roll(frame, shift, 0) for shift in (-100, 100)]
-    frames += [np.roll(frame, shift, 1) for shift in (-108, 108)]
     faults = {twin.agrees(pixels).fault for pixels in frames}
-    assert faults >= set(Fault) - {Fault.NONE, Fault.UNREADABLE}
+    twin.show(replace(twin.view, tiles=tiled(V >= 20)))
+    faults.add(twin.agrees(shifted(frame, 0, 32)).fault)
+    assert faults >= set(Fault) - {Fault.NONE, Fault.UNREADABLE, Fault.FROZEN}
 
 
 @pytest.mark.native_cc

@@ -22,3 +22,8 @@ def knocked(pixels, rng):
     moved = cv2.warpAffine(pixels, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE) / 255
     lit = 255 * rng.uniform(0.7, 1.2) * moved ** rng.uniform(0.75, 1.3)
     return (lit + rng.normal(0, 5, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+
+def shifted(pixels, right, down):
+    move = np.array([[1.0, 0, right], [0, 1, down]])
+    return cv2.warpAffine(pixels, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)

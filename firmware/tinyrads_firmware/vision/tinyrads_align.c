@@ -1,7 +1,7 @@
 /* Finds where the learned scene lies in a frame. The reference is vision/align.py.
  *
- * A search over shifts on a 20 x 15 sketch gets close. Lucas-Kanade steps then fit an affine
- * pose, first to wide patches and then to single cells.
+ * Most cameras stand still, so that is tried first. Otherwise a search over shifts on a 20 x 15
+ * sketch gets close, and Lucas-Kanade steps fit an affine pose: to wide patches, then to cells.
  */
 #include "tinyrads_grid.h"
 
@@ -12,8 +12,14 @@ enum {
     REACH = TINYRADS_REACH,
     SHIFTS = 2 * REACH + 1,
     STRIDE = 16 * PIXEL,
-    STEPS = 5,
-    GOOD_SAY = 13
+    TOLL = 100, /* for each stride, so that the least shift wins a tie */
+    SPACING = 5,
+    STEPS = 4,
+    CLOSE = 88,
+    GOOD = 81,
+    FAIR = 72,
+    TERM_ERROR = 6,
+    TERM_SAY = 7
 };
 
 typedef struct scale {
@@ -22,8 +28,8 @@ typedef struct scale {
     int32_t bits, arm, run, settled;
 } scale;
 
-static const scale WIDE = {COLUMNS, ROWS, 18, 13, POSE_BITS + 2, 2, 24, 2 * PIXEL};
-static const scale FINE = {WIDTH, HEIGHT, 19, 14, POSE_BITS, 1, 6, PIXEL / 2};
+static const scale WIDE = {COLUMNS, ROWS, 14, 10, POSE_BITS + 2, 2, 24, 2 * PIXEL};
+static const scale FINE = {WIDTH, HEIGHT, 15, 11, POSE_BITS, 1, 6, PIXEL / 2};
 
 const tinyrads_pose tinyrads_still = {
     {WIDTH / 2 * PIXEL, CELL * PIXEL, 0, HEIGHT / 2 * PIXEL, 0, CELL * PIXEL}};
@@ -62,13 +68,13 @@ static int32_t grey_at(const uint8_t *cell, const scale *level) {
     return level == &WIDE ? patch(cell, COLUMNS) : *cell;
 }
 
-/* The steepest point of each 4 x 4 block. */
+/* The steepest point of each block. */
 static void choose_landmarks(tinyrads_landmark *mark, const uint8_t *cells, const scale *level) {
     for (int32_t block = 0; block < level->rows * level->columns; block++, mark++) {
         int32_t steepest = -1, arm = level->arm;
-        for (int32_t n = 0; n < 16; n++) {
-            int32_t x = block % level->columns * 4 + n % 4 + 2;
-            int32_t y = block / level->columns * 4 + n / 4 + 2;
+        for (int32_t n = 0; n < SPACING * SPACING; n++) {
+            int32_t x = block % level->columns * SPACING + n % SPACING + 2;
+            int32_t y = block / level->columns * SPACING + n / SPACING + 2;
             const uint8_t *at = cells + y * COLUMNS + x;
             int32_t across = grey_at(at + arm, level) - grey_at(at - arm, level);
             int32_t down = grey_at(at + arm * COLUMNS, level) - grey_at(at - arm * COLUMNS, level);
@@ -76,7 +82,7 @@ static void choose_landmarks(tinyrads_landmark *mark, const uint8_t *cells, cons
             steepest = magnitude(across) + magnitude(down);
             *mark = (tinyrads_landmark){(int8_t)(x - COLUMNS / 2), (int8_t)(y - ROWS / 2),
                                         (uint8_t)grey_at(at, level), (int16_t)across,
-                                        (int16_t)down};
+                                        (int16_t)down, (int16_t)(steepest / 2 + 4)};
         }
     }
 }
@@ -110,7 +116,8 @@ static void search(tinyrads_eye *eye) {
                 sum = add_distances(sum, word_at(found + 12), word_at(known + 12));
                 sum = add_distances(sum, word_at(found + 16), word_at(known + 16));
             }
-            work->costs[y][x] = 2 * sum - (above[y + SKETCH_ROWS] - above[y]);
+            int32_t toll = TOLL * (magnitude(x - REACH) + magnitude(y - REACH));
+            work->costs[y][x] = 2 * sum - (above[y + SKETCH_ROWS] - above[y]) + toll;
         }
     }
 }
@@ -144,49 +151,52 @@ static int32_t sample(tinyrads_aligning *work, const tinyrads_landmark *marks, c
         if (x < 0 || y < 0 || x > level.width - 4 || y > level.height - 4) continue;
         work->known[count] = marks[n].grey;
         work->found[count] = (uint8_t)patch(image + y * level.width + x, level.width);
-        work->shown[count++] = (uint16_t)n;
+        work->shown[count++] = (uint8_t)n;
     }
     return count;
 }
 
-/* Gives each sampled landmark its error, at equal mean and contrast, and its say; sums the says. */
-static int32_t weigh(tinyrads_aligning *work, const tinyrads_landmark *marks, int32_t count) {
-    int32_t known = distance(work->known, count, 0) / greater(count, 1);
-    int32_t found = distance(work->found, count, 0) / greater(count, 1);
-    int32_t gain = (distance(work->known, count, known) << 8) /
-                   (distance(work->found, count, found) + 1);
-    int32_t total = 0;
-    gain = lesser(gain, 8 << 8);
-    __builtin_memset(work->says, 0, sizeof work->says);
+/* Gives each sampled landmark its error and its say; returns the sum of the says. Unless the
+ * light is steady, errors are taken at equal mean and contrast. */
+static int32_t weigh(tinyrads_aligning *work, const tinyrads_landmark *marks, int32_t count,
+                     bool steady) {
+    int32_t known = 0, found = 0, gain = UNIT_GAIN, total = 0;
+    if (count && !steady) {
+        known = distance(work->known, count, 0) / count;
+        found = distance(work->found, count, 0) / count;
+        gain = UNIT_GAIN * distance(work->known, count, known);
+        gain = lesser(gain / (distance(work->found, count, found) + 1), 8 * UNIT_GAIN);
+    }
+    for (int32_t pair = 0; pair < TINYRADS_LANDMARKS / 2; pair++) {
+        work->terms[pair][TERM_SAY][0] = work->terms[pair][TERM_SAY][1] = 0;
+    }
     for (int32_t k = 0; k < count; k++) {
-        int32_t n = work->shown[k];
+        int32_t n = work->shown[k], leeway = marks[n].leeway * marks[n].leeway;
         int32_t error = work->known[k] - known - ((work->found[k] - found) * gain >> 8);
-        int32_t leeway = (magnitude(marks[n].across) + magnitude(marks[n].down)) / 2 + 4;
-        int32_t say = SAY * leeway * leeway / (leeway * leeway + error * error);
-        work->terms[6][n] = (int16_t)error;
-        work->says[n] = (int16_t)say;
+        int32_t say = SAY * leeway / (leeway + error * error);
+        work->terms[n / 2][TERM_ERROR][n % 2] = (int16_t)error;
+        work->terms[n / 2][TERM_SAY][n % 2] = (int16_t)say;
         total += say;
     }
     return total;
 }
 
-static int32_t dot(const int16_t *a, const int16_t *b, int32_t count) {
-    int32_t sum = 0;
-    for (const int16_t *end = a + count; a < end; a += 4, b += 4) {
-        uint32_t a0 = word_at(a), a1 = word_at(a + 2), b0 = word_at(b), b1 = word_at(b + 2);
-        sum = add_products(add_products(sum, a0, b0), a1, b1);
+/* One row of the weighted least-squares equations, from its diagonal on. It is inlined with a
+ * constant `i`, so that the sums stay in registers and those left of the diagonal vanish. */
+__attribute__((always_inline)) static inline void
+gather(int64_t row[7], const tinyrads_aligning *work, int32_t pairs, int i) {
+    int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0, s4 = 0, s5 = 0, s6 = 0;
+    for (const int16_t(*t)[8][2] = work->terms; t < work->terms + pairs; t++) {
+        uint32_t weighted = multiply_halves(word_at((*t)[i]), word_at((*t)[TERM_SAY]));
+        if (i <= 0) s0 = add_products(s0, weighted, word_at((*t)[0]));
+        if (i <= 1) s1 = add_products(s1, weighted, word_at((*t)[1]));
+        if (i <= 2) s2 = add_products(s2, weighted, word_at((*t)[2]));
+        if (i <= 3) s3 = add_products(s3, weighted, word_at((*t)[3]));
+        if (i <= 4) s4 = add_products(s4, weighted, word_at((*t)[4]));
+        s5 = add_products(s5, weighted, word_at((*t)[5]));
+        s6 = add_products(s6, weighted, word_at((*t)[TERM_ERROR]));
     }
-    return sum;
-}
-
-/* The upper triangle of the weighted least-squares equations, over a multiple of 4 landmarks. */
-static void gather(int64_t rows[6][7], tinyrads_aligning *work, int32_t count) {
-    for (int i = 0; i < 6; i++) {
-        for (int32_t n = 0; n < count; n++) {
-            work->weighted[n] = (int16_t)(work->terms[i][n] * work->says[n]);
-        }
-        for (int j = i; j < 7; j++) rows[i][j] = dot(work->weighted, work->terms[j], count);
-    }
+    row[0] = s0, row[1] = s1, row[2] = s2, row[3] = s3, row[4] = s4, row[5] = s5, row[6] = s6;
 }
 
 static int64_t floor_div64(int64_t a, int64_t b) { return (a < 0 ? a - b + 1 : a) / b; }
@@ -221,23 +231,35 @@ static bool move(tinyrads_pose *pose, const int64_t solution[6], const scale *le
     return travel[0] < level->settled && travel[1] < level->settled;
 }
 
+static bool beats(tinyrads_fit fit, int32_t percent) {
+    return 100 * fit.say > percent * SAY * fit.landmarks;
+}
+
 static tinyrads_fit refine(tinyrads_aligning *work, const tinyrads_landmark *marks,
-                           const uint8_t *image, const scale *level, tinyrads_pose start) {
-    tinyrads_fit fit = {start, 0, 0};
-    int32_t count = level->rows * level->columns;
+                           const uint8_t *image, const scale *level, tinyrads_pose start,
+                           bool steady) {
+    tinyrads_fit fit = {start, 0, 0, steady};
+    int32_t count = level->rows * level->columns, pairs = (count + 1) / 2;
     for (int32_t n = 0; n < count; n++) {
-        for (int axis = 0; axis < 2; axis++) {
+        int16_t(*terms)[2] = work->terms[n / 2];
+        for (int axis = 0; axis < 2; axis++, terms += 3) {
             int32_t slope = axis ? marks[n].down : marks[n].across;
-            work->terms[3 * axis][n] = (int16_t)slope;
-            work->terms[3 * axis + 1][n] = (int16_t)(slope * marks[n].u >> 5);
-            work->terms[3 * axis + 2][n] = (int16_t)(slope * marks[n].v >> 5);
+            terms[0][n % 2] = (int16_t)slope;
+            terms[1][n % 2] = (int16_t)(slope * marks[n].u >> 5);
+            terms[2][n % 2] = (int16_t)(slope * marks[n].v >> 5);
         }
     }
     for (int step = 0; step < STEPS; step++) {
         int64_t rows[6][7], solution[6];
         fit.landmarks = sample(work, marks, image, *level, fit.pose);
-        fit.say = weigh(work, marks, fit.landmarks);
-        gather(rows, work, (count + 3) & ~3); /* whatever lies past the last has no say */
+        fit.say = weigh(work, marks, fit.landmarks, steady);
+        if (steady && !beats(fit, FAIR)) break;
+        gather(rows[0], work, pairs, 0);
+        gather(rows[1], work, pairs, 1);
+        gather(rows[2], work, pairs, 2);
+        gather(rows[3], work, pairs, 3);
+        gather(rows[4], work, pairs, 4);
+        gather(rows[5], work, pairs, 5);
         solve(solution, rows);
         if (move(&fit.pose, solution, level)) break;
     }
@@ -248,11 +270,17 @@ static int32_t merit(tinyrads_fit fit) { return 2 * fit.say - SAY * fit.landmark
 
 tinyrads_fit tinyrads_align(tinyrads_eye *eye, const uint8_t *frame) {
     tinyrads_aligning *work = &eye->work.aligning;
+    /* A tram upsets any measure of the light, so this fit takes none. */
+    tinyrads_fit still = refine(work, eye->fine, frame, &FINE, tinyrads_still, true);
+    if (beats(still, CLOSE)) return still;
+
     search(eye);
-    tinyrads_fit best = refine(work, eye->wide, work->cells, &WIDE, next_start(work));
-    if (best.say <= GOOD_SAY * best.landmarks) {
-        tinyrads_fit other = refine(work, eye->wide, work->cells, &WIDE, next_start(work));
+    tinyrads_fit best = refine(work, eye->wide, work->cells, &WIDE, next_start(work), false);
+    if (!beats(best, GOOD)) {
+        tinyrads_fit other = refine(work, eye->wide, work->cells, &WIDE, next_start(work), false);
         if (merit(other) > merit(best)) best = other;
     }
-    return refine(work, eye->fine, frame, &FINE, best.pose);
+    tinyrads_fit moved = refine(work, eye->fine, frame, &FINE, best.pose, false);
+    bool better = moved.say * still.landmarks > still.say * moved.landmarks;
+    return better && beats(moved, FAIR) ? moved : still;
 }

@@ -5,6 +5,7 @@ enum {
     LEAST_GAIN = UNIT_GAIN / 5,
     LEAST_CONTRAST = 3 * 16,
     DUSK = 24,
+    LEAST_CHANGE = 4,
     BANDS = 16, /* of the tone curve */
     BLOCK = 10,
     BLOCKS = CELLS / (BLOCK * BLOCK)
@@ -60,17 +61,18 @@ static int32_t overlay(uint8_t *seen, const uint8_t *tiles, const uint8_t *frame
     return missing;
 }
 
-/* Lists every other cell of every other row that the frame shows; returns how many. */
+/* Lists 15 cells of each block, as far as the frame shows them; returns how many. */
 static int32_t probe(tinyrads_comparing *look, const tinyrads_view *view) {
     int32_t count = 0;
     for (int32_t block = 0; block < BLOCKS; block++) {
         int32_t corner = BLOCK * (block / (COLUMNS / BLOCK) * COLUMNS + block % (COLUMNS / BLOCK));
         for (int32_t row = corner; row < corner + BLOCK * COLUMNS; row += 2 * COLUMNS) {
-            for (int32_t cell = row; cell < row + BLOCK; cell += 2) {
+            for (int32_t cell = row + 1; cell < row + BLOCK; cell += 3) {
                 if (!look->seen[cell]) continue;
                 look->lists.probes.known[count] = (uint8_t)drifted(view, cell);
                 look->lists.probes.found[count] = look->seen[cell];
-                look->lists.probes.block[count++] = (uint8_t)block;
+                look->lists.probes.block[count] = (uint8_t)block;
+                look->lists.probes.cell[count++] = (uint16_t)cell;
             }
         }
     }
@@ -94,14 +96,19 @@ static void pull(int32_t pulls[BLOCKS], const tinyrads_comparing *look, int32_t 
 
 /* A straight tone curve is bent band by band, and glare is added block by block. Each
  * correction is a mean of clipped errors, so an object cannot bend the light to hide in it. */
-static void relight(tinyrads_comparing *look, const tinyrads_view *view, int32_t count) {
+static void relight(tinyrads_comparing *look, const tinyrads_view *view, int32_t count,
+                    bool steady) {
     const uint8_t *known = look->lists.probes.known, *found = look->lists.probes.found;
     const uint8_t *blocks = look->lists.probes.block;
-    tone was = measure(known, count), is = measure(found, count);
     uint8_t curve[256];
     int32_t pulls[BLOCKS], scatter = 0;
 
-    look->gain = lesser(is.contrast * UNIT_GAIN / (was.contrast + 1), 8 * UNIT_GAIN);
+    tone was = {0, 0}, is = {0, 0};
+    look->gain = UNIT_GAIN;
+    if (!steady) {
+        was = measure(known, count), is = measure(found, count);
+        look->gain = lesser(is.contrast * UNIT_GAIN / (was.contrast + 1), 8 * UNIT_GAIN);
+    }
     for (int32_t grey = 0; grey < 256; grey++) {
         curve[grey] = (uint8_t)to_grey(((grey - was.level) * look->gain >> 8) + is.level);
     }
@@ -127,15 +134,13 @@ static void relight(tinyrads_comparing *look, const tinyrads_view *view, int32_t
     }
 }
 
-static bool shows_the_scene(const tinyrads_comparing *look) {
-    tinyrads_texture texture = {0, 0};
-    for (int32_t row = 0; row < CELLS; row += 2 * COLUMNS) {
-        for (int32_t cell = row; cell < row + COLUMNS; cell += 2) {
-            const uint8_t *seen = look->seen + cell;
-            if (seen[0] & seen[1] & seen[COLUMNS]) add_texture(&texture, look, cell);
-        }
+static bool shows_the_scene(const tinyrads_comparing *look, int32_t probes) {
+    tinyrads_texture texture = {0, 0, 0};
+    for (int32_t n = 0; n < probes; n++) {
+        int32_t cell = look->lists.probes.cell[n];
+        if (look->seen[cell + 1] & look->seen[cell + COLUMNS]) add_texture(&texture, look, cell);
     }
-    return 6 * texture.kept > texture.detail;
+    return 6 * texture.kept > texture.expected;
 }
 
 tinyrads_fault tinyrads_look(tinyrads_eye *eye, const tinyrads_view *view, const uint8_t *frame,
@@ -150,9 +155,9 @@ tinyrads_fault tinyrads_look(tinyrads_eye *eye, const tinyrads_view *view, const
     int32_t missing = overlay(look->seen, view->tiles, frame, fit.pose);
     int32_t probes = probe(look, view);
     if (!probes) return TINYRADS_FAULT_LOST;
-    relight(look, view, probes);
+    relight(look, view, probes, fit.steady);
     if (look->gain < LEAST_GAIN) return dull;
-    if (!shows_the_scene(look)) return TINYRADS_FAULT_LOST;
+    if (!shows_the_scene(look, probes)) return TINYRADS_FAULT_LOST;
     if (3 * missing > eye->zone) return TINYRADS_FAULT_TURNED;
 
     /* A rolling shutter bends a moving picture, and the landmarks then fit less well. */
@@ -170,19 +175,20 @@ static int32_t change_of(const tinyrads_comparing *look, const tinyrads_view *vi
     if (excess <= look->noise) return 0;
     /* Haze takes away contrast but no light, so the ground counts at the lesser of two levels. */
     int32_t ground = lesser(look->expected[cell], drifted(view, cell) * look->gain >> 8);
-    int32_t percent = 100 * excess / (ground + greater(difference, 0) + DUSK);
-    return percent < LEAST_CHANGE ? 0 : lesser(percent, MOST_CHANGE);
+    return lesser(100 * excess / (ground + greater(difference, 0) + DUSK), MOST_CHANGE);
 }
 
-void tinyrads_changes(tinyrads_comparing *look, const tinyrads_view *view) {
+void tinyrads_changes(tinyrads_comparing *restrict look, const tinyrads_view *restrict view) {
     const int32_t noise = look->noise;
     __builtin_memset(look->change, 0, CELLS);
     for (int32_t row = COLUMNS; row < CELLS - COLUMNS; row += COLUMNS) {
         for (int32_t cell = row + 1; cell < row + COLUMNS - 1; cell++) {
             int32_t difference = look->seen[cell] - look->expected[cell];
-            if ((uint32_t)(difference + noise) > 2 * (uint32_t)noise && look->seen[cell]) {
-                look->change[cell] = (uint8_t)change_of(look, view, cell, difference);
-            }
+            if ((uint32_t)(difference + noise) <= 2 * (uint32_t)noise || !look->seen[cell]) continue;
+            int32_t percent = change_of(look, view, cell, difference);
+            if (percent < LEAST_CHANGE) continue;
+            look->change[cell] = (uint8_t)percent;
+            look->change[cell + COLUMNS] = BRIDGE; /* thin legs join their body */
         }
     }
 }

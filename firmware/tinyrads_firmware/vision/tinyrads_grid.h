@@ -15,19 +15,21 @@ enum {
     PIXEL = 1 << POSE_BITS,
     SAY = 16, /* the weight of a landmark that fits exactly */
     UNIT_GAIN = 256,
-    LEAST_CHANGE = 4, /* percent */
-    MOST_CHANGE = 127 /* leaves the top bit of a byte free */
+    BRIDGE = 1,       /* the change given to a cell only to join it to the one above */
+    MOST_CHANGE = 127 /* percent; leaves the top bit of a byte free */
 };
 
 typedef struct tinyrads_fit {
     tinyrads_pose pose;
     int32_t say; /* summed over the landmarks in the frame */
     int32_t landmarks;
+    bool steady; /* the light was taken to be that of the reference */
 } tinyrads_fit;
 
-/* How much of the expected detail is seen, and how much that is. */
+/* Sums of products of the steps to the right of and below some cells. */
 typedef struct tinyrads_texture {
-    int32_t kept, detail;
+    int32_t expected, seen; /* each by itself */
+    int32_t kept;           /* one by the other */
 } tinyrads_texture;
 
 extern const tinyrads_pose tinyrads_still;
@@ -78,9 +80,31 @@ static inline int32_t add_products(int32_t sum, uint32_t a, uint32_t b) {
     return sum;
 }
 
+static inline uint32_t multiply_halves(uint32_t a, uint32_t b) {
+    uint32_t low, high;
+    __asm__("smulbb %0, %2, %3\n\tsmultt %1, %2, %3\n\tpkhbt %0, %0, %1, lsl #16"
+            : "=&r"(low), "=r"(high)
+            : "r"(a), "r"(b));
+    return low;
+}
+
 static inline int32_t to_grey(int32_t a) {
     __asm__("usat %0, #8, %0" : "+r"(a));
     return a;
+}
+
+static inline uint32_t lesser_bytes(uint32_t a, uint32_t b) {
+    uint32_t least;
+    __asm__("usub8 %0, %1, %2\n\tsel %0, %2, %1" : "=&r"(least) : "r"(a), "r"(b) : "cc");
+    return least;
+}
+
+/* It loads one cell too many on the right, so something must follow the plane. */
+static inline int32_t least_around(const uint8_t *cell, uint32_t flip) {
+    uint32_t above = word_at(cell - COLUMNS - 1), level = word_at(cell - 1);
+    uint32_t below = word_at(cell + COLUMNS - 1);
+    uint32_t least = lesser_bytes(lesser_bytes(above ^ flip, level ^ flip), below ^ flip);
+    return (int32_t)(lesser_bytes(lesser_bytes(least, least >> 8), least >> 16) & 255);
 }
 
 #else
@@ -98,7 +122,21 @@ static inline int32_t add_products(int32_t sum, uint32_t a, uint32_t b) {
     return sum + (int16_t)a * (int16_t)b + (int16_t)(a >> 16) * (int16_t)(b >> 16);
 }
 
+/* Each half of a word by the same half of another. */
+static inline uint32_t multiply_halves(uint32_t a, uint32_t b) {
+    return (a * b & 0xFFFFu) | (a >> 16) * (b >> 16) << 16;
+}
+
 static inline int32_t to_grey(int32_t a) { return clamp(a, 0, 255); }
+
+/* The least of a cell and its eight neighbours, with the bits in `flip` inverted. */
+static inline int32_t least_around(const uint8_t *cell, uint32_t flip) {
+    int32_t least = 255;
+    for (int32_t row = -COLUMNS; row <= COLUMNS; row += COLUMNS) {
+        for (int32_t x = -1; x <= 1; x++) least = lesser(least, (uint8_t)(cell[row + x] ^ flip));
+    }
+    return least;
+}
 
 #endif
 
@@ -125,28 +163,17 @@ static inline int32_t distance(const uint8_t *greys, int32_t count, int32_t leve
     return sum;
 }
 
-/* Of a cell that has eight neighbours, and those. */
-static inline int32_t darkest(const uint8_t *cell) {
-    const uint8_t *above = cell - COLUMNS, *below = cell + COLUMNS;
-    int32_t least = lesser(lesser(cell[-1], cell[0]), cell[1]);
-    least = lesser(lesser(least, above[-1]), lesser(above[0], above[1]));
-    return lesser(lesser(least, below[-1]), lesser(below[0], below[1]));
-}
+static inline int32_t darkest(const uint8_t *cell) { return least_around(cell, 0); }
+static inline int32_t lightest(const uint8_t *cell) { return 255 - least_around(cell, ~0u); }
 
-static inline int32_t lightest(const uint8_t *cell) {
-    const uint8_t *above = cell - COLUMNS, *below = cell + COLUMNS;
-    int32_t most = greater(greater(cell[-1], cell[0]), cell[1]);
-    most = greater(greater(most, above[-1]), greater(above[0], above[1]));
-    return greater(greater(most, below[-1]), greater(below[0], below[1]));
-}
-
-/* Adds the detail to the right of and below a cell. */
 static inline void add_texture(tinyrads_texture *sum, const tinyrads_comparing *look,
                                int32_t cell) {
     const uint8_t *seen = look->seen + cell, *expected = look->expected + cell;
     int32_t across = expected[1] - *expected, down = expected[COLUMNS] - *expected;
-    sum->kept += (seen[1] - *seen) * across + (seen[COLUMNS] - *seen) * down;
-    sum->detail += across * across + down * down;
+    int32_t seen_across = seen[1] - *seen, seen_down = seen[COLUMNS] - *seen;
+    sum->expected += across * across + down * down;
+    sum->seen += seen_across * seen_across + seen_down * seen_down;
+    sum->kept += seen_across * across + seen_down * down;
 }
 
 #endif

@@ -12,8 +12,8 @@ enum {
     FAINT = 22 * 22,
     BROAD = 160,
     OVERLAP = 12,
+    LEAST_CORE = 12,
     TEXTURED = 1000,
-    BRIDGE = 1,  /* in place of a change: the cell joins the one above to what is below */
     TAKEN = 0x80 /* on the first cell of a run that is in a blob */
 };
 
@@ -24,7 +24,7 @@ typedef struct blob {
     int32_t last;                      /* cell, in reading order */
     int32_t first_within, last_within; /* the zone; the last is -1 if none is */
     int32_t area, mass;
-    int32_t strong_area, strong_mass; /* of the cells that are more than faint */
+    int32_t faint_area, faint_mass;
 } blob;
 
 #define FOR_EACH_CELL(cell, b)                                     \
@@ -33,7 +33,7 @@ typedef struct blob {
 
 static int32_t mass_of(uint8_t change) {
     int32_t percent = change & ~TAKEN;
-    return percent == BRIDGE ? 0 : percent * percent;
+    return percent * percent;
 }
 
 /* Appends the new runs that have a cell from `first` to `last`; returns the list's new end. */
@@ -59,16 +59,19 @@ static blob grow(tinyrads_comparing *look, const uint8_t *tiles, int32_t seed) {
               .first_within = CELLS, .last_within = -1};
     int32_t right = 0;
     for (const uint16_t *run = b.runs; run < end; run++) {
-        int32_t start = *run, cell = start;
-        for (; change[cell]; cell++) {
-            int32_t mass = mass_of(change[cell]);
-            b.mass += mass;
-            if (mass > FAINT) b.strong_area++, b.strong_mass += mass;
-            if (tiles[cell] < TINYRADS_TILES) {
-                b.first_within = lesser(b.first_within, cell);
-                b.last_within = greater(b.last_within, cell);
-            }
+        int32_t start = *run, cell = start, faint_area = 0, faint_mass = 0, mass = 0;
+        for (int32_t own; (own = mass_of(change[cell])) != 0; cell++) {
+            mass += own;
+            if (own <= FAINT) faint_area++, faint_mass += own;
         }
+        int32_t first = start, last = cell - 1;
+        while (first <= last && tiles[first] >= TINYRADS_TILES) first++;
+        if (first <= last) {
+            while (tiles[last] >= TINYRADS_TILES) last--;
+            b.first_within = lesser(b.first_within, first);
+            b.last_within = greater(b.last_within, last);
+        }
+        b.mass += mass, b.faint_mass += faint_mass, b.faint_area += faint_area;
         b.area += cell - start;
         b.last = greater(b.last, cell - 1);
         b.left = lesser(b.left, start % COLUMNS);
@@ -96,23 +99,24 @@ static bool is_streak(const blob *b) {
     return xx + yy >= 6 * b->area * b->area && (xx > yy || 5 * lean > yy);
 }
 
-static bool changed(const uint8_t *change) { return (*change & ~TAKEN) > BRIDGE; }
-
-/* Whether it is faint, lies on the ground, and leaves the texture under it. */
+/* Whether it is faint, and leaves the texture under it or else lies flat. */
 static bool is_light(const blob *b, const tinyrads_comparing *look) {
-    if (6 * b->strong_area > b->area) return false;
-    if (b->area <= BROAD && !is_streak(b)) return false;
-    tinyrads_texture texture = {0, 0};
+    if (6 * (b->area - b->faint_area) > b->area) return false;
+    tinyrads_texture texture = {0, 0, 0};
     int32_t core = 0;
     FOR_EACH_CELL(cell, b) {
         const uint8_t *at = b->change + cell;
-        if (changed(at) && changed(at - 1) && changed(at + 1) && changed(at - COLUMNS) &&
-            changed(at + COLUMNS)) {
+        if (mass_of(*at) > BRIDGE && at[-1] && at[1] && at[-COLUMNS] && at[COLUMNS]) {
             add_texture(&texture, look, cell);
             core++;
         }
     }
-    return 4 * core < b->area || texture.detail < TEXTURED || 3 * texture.kept > texture.detail;
+    if (core >= LEAST_CORE && 4 * core >= b->area) {
+        int64_t kept = texture.kept, expected = texture.expected;
+        if (kept > 0 && 2 * kept * kept > expected * texture.seen) return true;
+        if (expected >= TEXTURED && 3 * kept < expected) return false;
+    }
+    return b->area > BROAD || is_streak(b);
 }
 
 /* Whether it leaves the frame, or ends on ground of its own tone. */
@@ -140,7 +144,7 @@ static bool is_on_track(const blob *b, const tinyrads_comparing *look) {
 }
 
 /* Adds the cells of more than `least` mass to their tiles, or if they have none to `spare`. */
-static void count(int32_t *sums, const uint8_t *tiles, const blob *b, int32_t least,
+static void count(int32_t *restrict sums, const uint8_t *tiles, const blob *b, int32_t least,
                   int32_t spare) {
     FOR_EACH_CELL(cell, b) {
         int32_t mass = mass_of(b->change[cell]);
@@ -183,18 +187,12 @@ void tinyrads_survey(tinyrads_comparing *look, const tinyrads_view *view, tinyra
     int32_t objects[TINYRADS_OBJECTS] = {0}, bystander = 0;
     uint8_t *change = look->change;
     for (int32_t cell = 0; (cell = skip_unchanged(change, cell)) < CELLS;) {
-        /* A cell brings in the one below: thin legs join their body. */
-        for (; change[cell]; cell++) {
-            if (change[cell] > BRIDGE && !change[cell + COLUMNS]) change[cell + COLUMNS] = BRIDGE;
-        }
-    }
-    for (int32_t cell = 0; (cell = skip_unchanged(change, cell)) < CELLS;) {
         int32_t seed = cell;
         while (change[cell]) cell++;
         if (change[seed] & TAKEN) continue;
         blob b = grow(look, view->tiles, seed);
         bool light = b.mass >= NOTABLE && is_light(&b, look);
-        int32_t mass = light ? b.strong_mass : b.mass, spare = TINYRADS_TILES;
+        int32_t mass = b.mass - (light ? b.faint_mass : 0), spare = TINYRADS_TILES;
         if (b.mass >= NOTABLE && !is_on_track(&b, look)) {
             if (mass >= BYSTANDER && (b.last_within >= 0 || b.height >= b.width + 4)) {
                 sight->beside = (uint8_t)lesser(sight->beside + 1, 255);

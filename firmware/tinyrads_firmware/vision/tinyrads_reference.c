@@ -48,7 +48,7 @@ void tinyrads_adapt(tinyrads_eye *eye, tinyrads_view *view, const tinyrads_sight
             int32_t step = clamp(look->seen[cell] - look->expected[cell], -1, 1);
             int32_t drift = view->drift[cell] + step;
             if (look->seen[cell] && magnitude(drift) <= 4 * (view->reference[cell] / DRIFT_SHARE) &&
-                lightest(look->change + cell) < LEAST_CHANGE) {
+                lightest(look->change + cell) <= BRIDGE) {
                 view->drift[cell] = (int8_t)drift;
             }
         }

@@ -68,13 +68,13 @@ typedef struct tinyrads_sight {
 #define TINYRADS_SKETCH_COLUMNS 20
 #define TINYRADS_SKETCH_ROWS 15
 #define TINYRADS_REACH 6 /* of the search for a shift, in sketch cells each way */
-#define TINYRADS_LANDMARKS 268
-#define TINYRADS_PROBES (TINYRADS_CELLS / 4)
+#define TINYRADS_LANDMARKS 166 /* at most, rounded up to an even number */
+#define TINYRADS_PROBES (TINYRADS_CELLS * 15 / 100)
 
 typedef struct tinyrads_landmark {
     int8_t u, v;
     uint8_t grey;
-    int16_t across, down; /* slopes */
+    int16_t across, down, leeway; /* the slopes, and the error that halves its say */
 } tinyrads_landmark;
 
 typedef struct tinyrads_aligning {
@@ -82,10 +82,9 @@ typedef struct tinyrads_aligning {
     uint8_t sketch[TINYRADS_SKETCH_ROWS + 2 * TINYRADS_REACH]
                   [TINYRADS_SKETCH_COLUMNS + 2 * TINYRADS_REACH];
     int32_t costs[2 * TINYRADS_REACH + 1][2 * TINYRADS_REACH + 1];
-    int16_t terms[7][TINYRADS_LANDMARKS]; /* six slopes and the error of each landmark */
-    int16_t says[TINYRADS_LANDMARKS], weighted[TINYRADS_LANDMARKS];
+    int16_t terms[TINYRADS_LANDMARKS / 2][8][2]; /* six slopes, error and say, two by two */
     uint8_t known[TINYRADS_LANDMARKS], found[TINYRADS_LANDMARKS];
-    uint16_t shown[TINYRADS_LANDMARKS]; /* the landmarks that lie in the frame */
+    uint8_t shown[TINYRADS_LANDMARKS]; /* the landmarks that lie in the frame */
 } tinyrads_aligning;
 
 typedef struct tinyrads_comparing {
@@ -95,6 +94,7 @@ typedef struct tinyrads_comparing {
     union {
         struct {
             uint8_t known[TINYRADS_PROBES], found[TINYRADS_PROBES], block[TINYRADS_PROBES];
+            uint16_t cell[TINYRADS_PROBES];
         } probes;
         uint16_t runs[TINYRADS_CELLS / 2]; /* the first cell of each stretch of a blob */
     } lists;

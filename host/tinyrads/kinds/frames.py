@@ -1,22 +1,24 @@
 """Frames from a camera that watches a track."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinyrads.detector import Scaler, ThresholdRule, Verdicts
 from tinyrads.kinds.base import Columns, Hints, Lesson, Recipe, Samples, Tensors
 from tinyrads.vision import pictures
 from tinyrads.vision.disturb import disturb
 from tinyrads.vision.embed import Rectangle, locate, outline, see
-from tinyrads.vision.grid import HEIGHT, WIDTH, Bytes
+from tinyrads.vision.grid import COLUMNS, HEIGHT, ROWS, WIDTH, Bytes, Mask
 from tinyrads.vision.reading import Shot, is_frames, read_frames, resized
 from tinyrads.vision.study import draw, learn_scene, strays
 from tinyrads.vision.view import TILES, Fault, Sight, View
+from tinyrads.vision.zone import tiled
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Activation, Blueprint, Network, Optimizer, Score, Training
 
@@ -35,12 +37,13 @@ FLOOR = 40  # of a tile: a dark square of 12 pixels, or a person of a fifth less
 
 BLUEPRINT = Blueprint(
     Network.autoencoder(TILES, (12,), Activation.LEAKY_RELU),
-    Training(Optimizer.ADAM, rate=0.01, momentum=0.9, batch=8, noise=0.3, anneal=True),
+    Training(Optimizer.ADAM, rate=0.02, momentum=0.9, batch=8, noise=0.3, anneal=True),
     Score.PEAK,
     frames=True,
 )
 SCALER = Scaler(np.zeros(TILES, np.float32), np.full(TILES, 1 / UNIT, np.float32))
 RULE = ThresholdRule(false_alarm_rate=0.005, margin=1.25, floor=FLOOR / UNIT)
+RECIPE = Recipe(BLUEPRINT, SCALER, RULE, epochs=24)
 
 _COLOURS = {
     "normal": pictures.GREEN,
@@ -72,6 +75,12 @@ class Frames:
     @property
     def features(self) -> tuple[str, ...]:
         return tuple(f"tile {n}" for n in range(TILES))
+
+    @classmethod
+    def starter(cls) -> tuple[Self, Recipe]:
+        """For a new board: it watches the whole frame, and reports a fault until it has learned."""
+        everywhere = tiled(np.ones((ROWS, COLUMNS), bool))
+        return cls(View.plain(np.zeros_like(everywhere), everywhere)), RECIPE
 
     @classmethod
     def study(
@@ -156,9 +165,7 @@ class Frames:
         """`kept` holds some of the frames, by their position among those of all the paths."""
         ids, owners, faults, tiles = zip(*self._census(paths), strict=True)
         values, owner = _rows(tiles), np.array(owners)
-        normal = np.array(faults) == Fault.NONE
-        if normal.any():
-            normal[normal] = ~strays(values[normal], rare, FLOOR)
+        normal = _normal(values, faults, rare, FLOOR)
         for n, path in enumerate(paths):
             if 2 * np.count_nonzero(normal[owner == n]) <= np.count_nonzero(owner == n):
                 raise TinyradsError(
@@ -177,7 +184,7 @@ class Frames:
         checks = np.vstack([values[held], self._copies(kept, originals, COPIES // 2, rng)[1]])
         return Lesson(
             kind=self,
-            recipe=Recipe(BLUEPRINT, SCALER, RULE, epochs=min(STEPS // len(rows), 40)),
+            recipe=replace(RECIPE, epochs=min(RECIPE.epochs, STEPS // len(rows))),
             shares=[rows[owner[[*taught, *copied]] == n] for n in range(len(paths))],
             calibration=checks.astype(np.float32),
             support=int(held.sum()),
@@ -193,16 +200,25 @@ class Frames:
 
     def _copies(
         self, kept: dict[int, Bytes], positions: list[int], count: int, rng: np.random.Generator
-    ) -> tuple[list[int], Bytes]:
+    ) -> tuple[NDArray[np.intp], Bytes]:
         """Disturbed copies of some frames in turn: the position behind each, and their tiles."""
         turns = (positions * count)[:count]
         sights = [see(self.view, disturb(kept[p], int(rng.integers(1 << 32)))) for p in turns]
-        sound = [n for n, sight in enumerate(sights) if not sight.fault]
-        return [turns[n] for n in sound], _rows([sights[n].tiles for n in sound])
+        tiles = _rows([sight.tiles for sight in sights])
+        # One copy that is aligned wrongly would lift the threshold above any person.
+        sound = _normal(tiles, [sight.fault for sight in sights], STRAY_SHARE, 2 * FLOOR)
+        return np.array(turns, np.intp)[sound], tiles[sound]
 
 
 def _rows(tiles: Sequence[bytes]) -> Bytes:
     return np.frombuffer(b"".join(tiles), np.uint8).reshape(-1, TILES)
+
+
+def _normal(tiles: Bytes, faults: Sequence[Fault], rare: float, least: int) -> Mask:
+    normal = np.array([not fault for fault in faults], bool)
+    if normal.any():
+        normal[normal] = ~strays(tiles[normal], rare, least)
+    return normal
 
 
 def _reason(fault: Fault) -> str:

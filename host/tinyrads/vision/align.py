@@ -1,7 +1,7 @@
 """Find where the learned scene lies in a frame: the reference for `tinyrads_align.c`.
 
-A search over shifts on a 20 x 15 sketch gets close. Lucas-Kanade steps then fit an affine pose,
-first to wide patches and then to single cells.
+Most cameras stand still, so that is tried first. Otherwise a search over shifts on a 20 x 15
+sketch gets close, and Lucas-Kanade steps fit an affine pose: to wide patches, then to cells.
 """
 
 from collections.abc import Iterator
@@ -29,11 +29,17 @@ from tinyrads.vision.grid import (
 
 REACH = 6  # of the search, in strides each way
 STRIDE = 16 * PIXEL
-STEPS = 5  # of Lucas-Kanade from one start, at most
+STEPS = 4  # of Lucas-Kanade from one start, at most
+SPACING = 5  # cells along a block that gives one landmark
 SAY = 16  # the weight of a landmark that fits exactly
-GOOD_SAY = 13  # at this mean weight no other start is tried
+
+# Percent of the full weight that the landmarks of a fit keep.
+CLOSE = 88  # the camera has not moved
+GOOD = 81  # no other start is tried
+FAIR = 72  # a fit that is no better than this may be chance
 
 _SPANS = (256 * PIXEL, PIXEL, PIXEL) * 2  # how far each term of a pose may be from STILL
+_TOLLS = 100 * np.abs(np.indices((2 * REACH + 1,) * 2) - REACH).sum(0)  # the least shift wins a tie
 _DAMPING = (2_000, 20_000, 20_000) * 2  # holds still what a scene of parallel lines cannot tell
 
 
@@ -52,6 +58,10 @@ class Fit(NamedTuple):
     pose: Pose
     say: int  # summed over the landmarks in the frame
     landmarks: int
+    steady: bool  # the light was taken to be that of the reference
+
+    def beats(self, percent: int) -> bool:
+        return 100 * self.say > percent * SAY * self.landmarks
 
 
 class Aligner:
@@ -62,14 +72,23 @@ class Aligner:
 
     def __call__(self, fine: Bytes) -> Fit:
         """Fit a frame, given its patches."""
+        # A tram upsets any measure of the light, so this fit takes none.
+        still = self.fine.refine(STILL, fine, steady=True)
+        if still.beats(CLOSE):
+            return still
         wide = patches(np.ascontiguousarray(fine[::CELL, ::CELL]))
         fits = []
         for start in self._starts(_sketch(wide)):
-            fits.append(fit := self.wide.refine(start, wide))
-            if fit.say > GOOD_SAY * fit.landmarks:
+            fits.append(self.wide.refine(start, wide))
+            if fits[-1].beats(GOOD):
                 break
         best = max(fits, key=lambda fit: 2 * fit.say - SAY * fit.landmarks)
-        return self.fine.refine(best.pose, fine)
+        moved = self.fine.refine(best.pose, fine)
+        return (
+            moved
+            if moved.beats(FAIR) and moved.say * still.landmarks > still.say * moved.landmarks
+            else still
+        )
 
     def _starts(self, sketch: NDArray[np.int16]) -> Iterator[Pose]:
         """The best shift, and the best that is not next to it."""
@@ -77,7 +96,7 @@ class Aligner:
         windows = sliding_window_view(padded, sketch.shape).reshape(-1, sketch.size)
         # Without the second term, pushing a strong edge out of the frame would pay.
         costs = (2 * np.abs(windows - self.sketch.ravel()) - np.abs(windows)).sum(1, np.int32)
-        costs = costs.reshape(2 * REACH + 1, -1)
+        costs = costs.reshape(_TOLLS.shape) + _TOLLS
         for _ in range(2):
             y, x = divmod(int(costs.argmin()), len(costs))
             yield _moved(STILL, [(x - REACH) * STRIDE, 0, 0, (y - REACH) * STRIDE, 0, 0])
@@ -85,13 +104,13 @@ class Aligner:
 
 
 class Landmarks:
-    """The steepest point of each 4 x 4 block of an image of the reference."""
+    """The steepest point of each block of an image of the reference."""
 
     def __init__(self, image: Bytes, level: Level) -> None:
         grey, arm = image.astype(np.int32), level.arm
-        blocks = ((size - 4) // 4 for size in image.shape)
-        y, x, dy, dx = np.indices((*blocks, 4, 4), np.int32).reshape(4, -1, 16)
-        y, x = 4 * y + dy + 2, 4 * x + dx + 2
+        blocks = ((size - 4) // SPACING for size in image.shape)
+        y, x, dy, dx = np.indices((*blocks, SPACING, SPACING), np.int32).reshape(4, -1, SPACING**2)
+        y, x = SPACING * y + dy + 2, SPACING * x + dx + 2
         across, down = grey[y, x + arm] - grey[y, x - arm], grey[y + arm, x] - grey[y - arm, x]
         steepness = np.abs(across) + np.abs(down)
         best = np.arange(len(y)), steepness.argmax(1)
@@ -99,21 +118,25 @@ class Landmarks:
         self.u, self.v = x[best] - COLUMNS // 2, y[best] - ROWS // 2
         self.leeway = (steepness[best] // 2 + 4) ** 2  # the squared error that halves the say
         terms = [(g, g * self.u >> 5, g * self.v >> 5) for g in (across[best], down[best])]
-        self.slopes = np.concatenate(terms, dtype=np.float64)  # exact, and multiplied faster
+        # Floats hold these integers exactly, and are multiplied faster.
+        self.slopes = np.concatenate(terms, dtype=np.float64)
 
-    def refine(self, pose: Pose, image: Bytes) -> Fit:
+    def refine(self, pose: Pose, image: Bytes, steady: bool = False) -> Fit:
         for _ in range(STEPS):
-            seen, inside = pick(image, *project(pose, self.u, self.v, self.level.bits))
-            errors = _errors(self.greys[inside], seen[inside].astype(np.int32))
-            leeway, slopes = self.leeway[inside], self.slopes.compress(inside, axis=1)
-            say = SAY * leeway // (leeway + errors * errors)
-            sums = (slopes * say) @ np.vstack([slopes, errors]).T
+            found, inside = pick(image, *project(pose, self.u, self.v, self.level.bits))
+            shown = inside.astype(np.int32)
+            errors = self.greys - found if steady else _errors(self.greys, found, shown)
+            say = SAY * self.leeway // (self.leeway + errors * errors) * shown
+            fit = Fit(pose, int(say @ shown), int(shown @ shown), steady)
+            if steady and not fit.beats(FAIR):
+                break
+            sums = (self.slopes * say) @ np.concatenate([self.slopes, errors[None]]).T
             solution = _solve(sums.astype(np.int64).tolist())
             step = [s * self.level.run >> (5 if n % 3 else 0) for n, s in enumerate(solution)]
             pose = _moved(pose, step)
             if max(_travel(*step[:3]), _travel(*step[3:])) < self.level.settled:
                 break
-        return Fit(pose, int(say.sum()), len(say))
+        return fit._replace(pose=pose)
 
 
 def _sketch(wide: Bytes) -> NDArray[np.int16]:
@@ -127,12 +150,12 @@ def _sketch(wide: Bytes) -> NDArray[np.int16]:
     return (relief * gain >> 12).clip(-48, 48).astype(np.int16)
 
 
-def _errors(known: Ints, found: Ints) -> Ints:
-    """Known less found, once both have the same mean and contrast."""
-    known = known - int(known.sum()) // max(len(known), 1)
-    found = found - int(found.sum()) // max(len(found), 1)
-    gain = min((int(np.abs(known).sum()) << 8) // (int(np.abs(found).sum()) + 1), 8 << 8)
-    return known - (found * gain >> 8)
+def _errors(greys: Ints, seen: Bytes, shown: Ints) -> Ints:
+    """Greys less what is seen, once both have the same mean and contrast where `shown` is 1."""
+    both = np.array([greys, seen])
+    both -= (both @ shown // max(shown @ shown, 1))[:, None]
+    known, found = (np.abs(both) @ shown).tolist()
+    return np.asarray(both[0] - (both[1] * min((known << 8) // (found + 1), 8 << 8) >> 8))
 
 
 def _solve(rows: list[list[int]]) -> list[int]:

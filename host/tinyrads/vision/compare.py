@@ -27,10 +27,11 @@ LEAST_GAIN = UNIT_GAIN // 5
 LEAST_CONTRAST = 3 * 16  # as `measure` gives it
 DUSK = 24  # added to a grey level before dividing by it: noise is no object in the dark
 LEAST_CHANGE, MOST_CHANGE = 4, 127  # percent
+BRIDGE = 1  # the change given to a cell only to join it to the one above
 BLOCK = 10  # cells along a square that shares a correction for glare
 
 _BLOCKS = (V + ROWS // 2) // BLOCK * (COLUMNS // BLOCK) + (U + COLUMNS // 2) // BLOCK
-_PROBES = (U % 2 == 0) & (V % 2 == 0)  # a quarter of the cells is enough to measure the light
+_PROBES = (U % BLOCK % 3 == 1) & (V % 2 == 0)  # 15 cells of a block are enough to measure the light
 INNER = np.pad(np.ones((ROWS - 2, COLUMNS - 2), bool), 1)  # the cells with eight neighbours
 _ONWARD = np.array([[1], [COLUMNS]], np.int32)
 
@@ -59,21 +60,29 @@ class Look(NamedTuple):
         return (self.seen - self.expected) * UNIT_GAIN // self.gain
 
 
+class Texture(NamedTuple):
+    """Sums of products of the steps to the right of and below some cells."""
+
+    expected: int  # by expected
+    seen: int  # by seen
+    kept: int  # expected by seen
+
+
 def look(view: View, pixels: Bytes) -> Look:
     """Align a frame and match its light. Raises Blind."""
     fine = patches(pixels)
     dull = glance(fine)
-    pose, say, landmarks = view.aligner(fine)
+    pose, say, landmarks, steady = view.aligner(fine)
     picked, inside = pick(fine, *project(pose, U, V))
     seen = (picked | 1).astype(np.int32) * inside  # in C the low bit tells what is inside
     probes = np.flatnonzero(inside & _PROBES).astype(np.int32)
     if not len(probes):
         raise Blind(Fault.LOST, pose)
-    expected, gain, noise = _relight(view.greys, seen, probes)
+    expected, gain, noise = _relight(view.greys, seen, probes, steady)
     if gain < LEAST_GAIN:
         raise Blind(dull, pose)
-    kept, detail = texture(seen, expected, probes[inside.take(probes + _ONWARD).all(0)])
-    if 6 * kept <= detail:
+    detail = texture(seen, expected, probes[inside.take(probes + _ONWARD).all(0)])
+    if 6 * detail.kept <= detail.expected:
         raise Blind(Fault.LOST, pose)
     if 3 * np.count_nonzero(view.zone & inside) < 2 * np.count_nonzero(view.zone):
         raise Blind(Fault.TURNED, pose)
@@ -100,13 +109,16 @@ def changes(view: View, look: Look) -> Ints:
     ground = np.minimum(look.expected, view.greys * look.gain >> 8)
     percent = 100 * excess // (ground + np.maximum(difference, 0) + DUSK)
     changed = look.inside & INNER & (excess > look.noise) & (percent >= LEAST_CHANGE)
-    return np.asarray(np.minimum(percent, MOST_CHANGE) * changed, np.int32)
+    change = np.asarray(np.minimum(percent, MOST_CHANGE) * changed, np.int32)
+    change[1:] = np.maximum(change[1:], BRIDGE * changed[:-1])  # thin legs join their body
+    return change
 
 
-def texture(seen: Ints, expected: Ints, cells: Ints) -> tuple[int, int]:
-    """How much of the expected detail is seen, right of and below some cells; of how much."""
+def texture(seen: Ints, expected: Ints, cells: Ints) -> Texture:
     found, known = (plane.take(cells + _ONWARD) - plane.take(cells) for plane in (seen, expected))
-    return int((found * known).sum()), int((known * known).sum())
+    return Texture(
+        int(np.vdot(known, known)), int(np.vdot(found, found)), int(np.vdot(known, found))
+    )
 
 
 def measure(greys: Ints) -> tuple[int, int]:
@@ -115,7 +127,7 @@ def measure(greys: Ints) -> tuple[int, int]:
     return mean, 16 * int(np.abs(greys - mean).sum()) // greys.size
 
 
-def _relight(greys: Ints, seen: Ints, probes: Ints) -> tuple[Ints, int, int]:
+def _relight(greys: Ints, seen: Ints, probes: Ints, steady: bool) -> tuple[Ints, int, int]:
     """The reference in the light that was seen, the gain, and the noise.
 
     A straight tone curve is bent band by band, and glare is added block by block. Each
@@ -124,6 +136,8 @@ def _relight(greys: Ints, seen: Ints, probes: Ints) -> tuple[Ints, int, int]:
     known, found = greys.take(probes), seen.take(probes)
     (known_level, known_contrast), (level, contrast) = measure(known), measure(found)
     gain = min(contrast * UNIT_GAIN // (known_contrast + 1), 8 * UNIT_GAIN)
+    if steady:
+        gain, level = UNIT_GAIN, known_level
     curve = _grey(((np.arange(256, dtype=np.int32) - known_level) * gain >> 8) + level)
     for limit in (24, 8):
         curve = _grey(curve + _pull(known >> 4, found - curve.take(known), limit, 16).repeat(16))

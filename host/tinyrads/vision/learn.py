@@ -11,7 +11,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tinyrads.vision.compare import INNER, Blind, changes, glance, look
+from tinyrads.vision.compare import BRIDGE, INNER, Blind, changes, glance, look
 from tinyrads.vision.grid import AROUND, CELL, Bytes, patches, quantile
 from tinyrads.vision.view import View
 
@@ -49,7 +49,7 @@ def adapt(view: View, pixels: Bytes) -> View:
         frame = look(view, pixels)
     except Blind:
         return view
-    near = cv2.dilate((changes(view, frame) > 0).view(np.uint8), AROUND)
+    near = cv2.dilate((changes(view, frame) > BRIDGE).view(np.uint8), AROUND)
     step = np.sign(frame.seen - frame.expected) * (frame.inside & INNER & (near == 0))
     limit = 4 * (view.reference.astype(np.int32) // DRIFT_SHARE)
     step *= np.abs(view.drift + step) <= limit

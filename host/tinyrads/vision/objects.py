@@ -6,8 +6,8 @@ A blob is a trick of the light, a bystander whose feet are off the track, or an 
 import cv2
 import numpy as np
 
-from tinyrads.vision.compare import Look, texture
-from tinyrads.vision.grid import COLUMNS, ROWS, Bytes, Ints
+from tinyrads.vision.compare import BRIDGE, Look, texture
+from tinyrads.vision.grid import COLUMNS, ROWS, Bytes, Ints, Mask
 from tinyrads.vision.view import NO_BOX, OBJECTS, OUTSIDE, TILES, Box, Sight, View
 
 # A cell's mass is the square of its change.
@@ -16,15 +16,15 @@ BYSTANDER = 40**2  # the least mass that is reported beside the track
 FAINT = 22**2  # the most mass that a soft shadow gives a cell
 BROAD = 160  # cells: a larger blob is no bystander
 OVERLAP = 12  # the most rows of the zone that a bystander hides
+LEAST_CORE = 12  # cells inside a blob: fewer say nothing of its texture
 TEXTURED = 1000  # the least detail whose loss tells an object from a shadow
 
-_CROSS = np.array([[0], [1], [-1], [COLUMNS], [-COLUMNS]], np.int32)
+_CROSS = np.array([[1], [-1], [COLUMNS], [-COLUMNS]], np.int32)
 
 
 def survey(view: View, look: Look, change: Ints) -> Sight:
     """Each tile gets the root of the mass that counts in it."""
     joined = change > 0
-    joined[1:] |= change[:-1] > 0  # a cell brings in the one below: thin legs join their body
     cells = np.flatnonzero(joined).astype(np.int32)
     labels = cv2.connectedComponents(joined.view(np.uint8), connectivity=8)[1].take(cells)
     tiles, masses = view.tiles.take(cells), change.take(cells) ** 2
@@ -32,7 +32,7 @@ def survey(view: View, look: Look, change: Ints) -> Sight:
     for label in np.flatnonzero(np.bincount(labels, masses) >= NOTABLE):
         members = np.flatnonzero(labels == label)
         blob = _Blob(cells[members], tiles[members], masses[members])
-        if blob.is_light(look, change):
+        if blob.is_light(look, joined):
             masses[members] *= blob.masses > FAINT
         mass = int(masses[members].sum())
         ranked = -mass, int(blob.cells[0]), blob.box
@@ -65,17 +65,20 @@ class _Blob:
         self.box = Box(left, int(self.y[0]), right, int(self.y[-1]) + 1)
         self.width, self.height = right - left, self.box.bottom - self.box.top
 
-    def is_light(self, look: Look, change: Ints) -> bool:
-        """Whether it is faint, lies on the ground, and leaves the texture under it."""
+    def is_light(self, look: Look, joined: Mask) -> bool:
+        """Whether it is faint, and leaves the texture under it or else lies flat."""
         area = len(self.cells)
         if 6 * np.count_nonzero(self.masses > FAINT) > area:
             return False
-        if area <= BROAD and not self._is_streak():
-            return False
-        changed = self.cells[self.masses > 0]
-        core = changed[change.take(changed + _CROSS).all(0)]
-        kept, detail = texture(look.seen, look.expected, core)
-        return 4 * len(core) < area or detail < TEXTURED or 3 * kept > detail
+        changed = self.cells[self.masses > BRIDGE]
+        core = changed[joined.take(changed + _CROSS).all(0)]
+        if len(core) >= LEAST_CORE and 4 * len(core) >= area:
+            expected, seen, kept = texture(look.seen, look.expected, core)
+            if kept > 0 and 2 * kept**2 > expected * seen:
+                return True
+            if expected >= TEXTURED and 3 * kept < expected:
+                return False
+        return area > BROAD or self._is_streak()
 
     def _is_streak(self) -> bool:
         """Whether it is long and not upright, by its second moments."""

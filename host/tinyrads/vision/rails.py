@@ -97,15 +97,16 @@ def _bed(picture: Bytes) -> Bed | None:
     t = family.t(x, y)
     mask = (edges[0] <= t) & (t <= edges[1]) & (family.spread(x) > 0.1)
     ground, shown = greys[rails[0] : rails[-1]], np.abs(lines[rails])
-    for x1, y1, x2, y2 in segments[(rise > run) & (rise > 40)]:
+    rows = [family.y(x[0], edge).clip(0, len(y) - 1).astype(int) for edge in edges]
+    open_ends = {-1, 1}
+    for x1, y1, x2, y2 in sorted(segments[rise > run], key=lambda s: -abs(s[3] - s[1])):
         past = x - x1 - (y - y1) * (x2 - x1) / (y2 - y1)  # how far right of the segment's line
-        rows = [family.y(x[0], edge).clip(0, len(y) - 1).astype(int) for edge in edges]
         meetings = [int(np.abs(past[row, np.arange(len(row))]).argmin()) for row in rows]
-        left, right = slice(min(meetings)), slice(max(meetings), None)
-        if _ends(ground, shown, left, right):
-            mask &= past < 0
-        elif _ends(ground, shown, right, left):
-            mask &= past > 0
+        sides = {-1: slice(min(meetings)), 1: slice(max(meetings), None)}
+        for way in sorted(open_ends):
+            if _ends(ground, shown, sides[-way], sides[way]):
+                mask &= way * past < 0
+                open_ends.remove(way)
     return Bed(support, mask)
 
 
@@ -207,4 +208,4 @@ def _ends(ground: Floats, rails: Floats, before: slice, beyond: slice) -> bool:
     if min(np.isfinite(part).any(0).sum() for part in parts) < 16:
         return False
     tone, other_tone, ridge, other_ridge = (float(np.nanmedian(part)) for part in parts)
-    return abs(other_tone - tone) > UNLIKE * tone and other_ridge < ridge / 6
+    return abs(other_tone - tone) > UNLIKE * tone and other_ridge < ridge / 4

@@ -45,21 +45,27 @@ def read_frames(path: Path) -> Iterator[Shot]:
         if file.suffix.lower() in VIDEOS:
             yield from _video(file, name)
         else:
-            yield _shot(name, read_image(file))
+            yield read_shot(file, name)
 
 
-def read_image(file: Path | BinaryIO) -> Bytes | None:
-    """An image in grey, turned as its EXIF data says, or None if it cannot be decoded."""
+def read_shot(file: Path | BinaryIO, name: str = "") -> Shot:
+    """One image, turned as its EXIF data says."""
     try:
         with Image.open(file) as image:
-            if image.width * image.height > MOST_PIXELS:
-                return None
+            width, height = image.size
+            if width * height > MOST_PIXELS:
+                return Shot(name, None)
+            image.draft("L", (2 * WIDTH, 2 * WIDTH))  # a JPEG then skips colour and fine detail
+            drafted = image.size
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-                return np.asarray(np.asarray(image) >> 8, np.uint8)
-            return np.asarray(image.convert("L"))
+                grey = np.asarray(np.asarray(image) >> 8, np.uint8)
+            else:
+                grey = np.asarray(image.convert("L"))
+            size = (width, height) if image.size == drafted else (height, width)
+            return Shot(name, resized(grey), size)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None
+        return Shot(name, None)
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -94,17 +100,11 @@ def _video(file: Path, name: str) -> Iterator[Shot]:
             if not decoded:
                 break
             grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)
-            yield _shot(f"{name}#{number}", grey)
+            yield Shot(f"{name}#{number}", resized(grey), (grey.shape[1], grey.shape[0]))
         if number == 1:
             yield Shot(name, None)
     finally:
         capture.release()
-
-
-def _shot(name: str, grey: Bytes | None) -> Shot:
-    if grey is None:
-        return Shot(name, None)
-    return Shot(name, resized(grey), (grey.shape[1], grey.shape[0]))
 
 
 def resized(grey: Bytes) -> Bytes:

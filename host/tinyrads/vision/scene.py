@@ -97,7 +97,12 @@ class Scene:
         lens[:2, :2] *= self.layout.focal
         up, origin = (0, -np.cos(pitch), -np.sin(pitch)), (0, 0, self.layout.distance)
         self._camera = lens @ np.column_stack([axes, up, origin])
-        self._ground = _shrunk(self._paint(np.random.default_rng(seed)))
+        rng = np.random.default_rng(seed)
+        self._ground = _shrunk(self._paint(rng))
+        for along in np.arange(9, -9, -3.0) + rng.uniform(-1, 1, 6):  # cabinets and bollards
+            size = (0.7, 0.4, 0.6) if rng.random() < 0.4 else (0.14, 0.14, 0.9)
+            aside = rng.choice([-1, 1]) * (BED + 0.45)
+            self._draw_crate(self._ground, Crate(along, aside, self.tones.ballast, size))
 
     @property
     def zone(self) -> Mask:
@@ -201,8 +206,8 @@ class Scene:
             for a in (-1, 1)
             for b in (-1, 1)
         ]
-        picture += _cover(corners) * (crate.grey - picture)
-        picture += _cover(corners[4:]) * (1.1 * crate.grey - picture)
+        picture += _cover(corners) * (0.85 * crate.grey - picture)
+        picture += _cover(corners[4:]) * (crate.grey - picture)
 
 
 def _cover(points: list[Reals]) -> NDArray[np.float32]:

@@ -31,6 +31,7 @@ from tinyrads_codegen.errors import TinyradsError
 
 ANCHORS = 8  # frames that are tried as the one to align all others with
 BACKDROP = 15  # frames behind the picture that rails are sought in
+OFF_CENTRE = 12  # pixels nearer to the middle that are worth learning the scene again
 PEERS = 256  # frames that each frame is compared with, to tell whether its like recurs
 
 _NO_ZONE = np.full((ROWS, COLUMNS), OUTSIDE, np.uint8)
@@ -55,20 +56,16 @@ def draw(shots: Iterable[Shot], count: int, rng: np.random.Generator) -> dict[in
 
 def learn_scene(frames: Sequence[Bytes], zone: Path | None, source: str) -> tuple[View, Bytes]:
     """The view, and a picture of the empty scene that lies as it does."""
-    drawing = read_zone(zone) if zone else None
-    if drawing and drawing.frame is not None:
-        anchor = drawing.frame
+    if zone:
+        mask, drawn_on = read_zone(zone)
+        view, backdrop = _empty_scene(_anchor(frames) if drawn_on is None else drawn_on, frames)
     else:
-        anchor = _anchor(frames, first=drawing is not None)
-    view = settle(first_view(anchor, _NO_ZONE), frames)
-    backdrop = _backdrop(view, anchor, _some(frames, BACKDROP))
-    mask = drawing.mask if drawing else find_bed(backdrop)
-    if mask is None or np.count_nonzero(cells_of(mask)) < TILES:
-        raise TinyradsError(
-            f"Found no rails in {source}. Aim the camera so that a pair of rails crosses the "
-            "picture, or give the area to watch with --zone FILE: a LabelMe polygon, or an image "
-            "that is white there."
-        )
+        view, backdrop = _empty_scene(_anchor(frames), frames)
+        mask = _bed(backdrop, source)
+        # A view is no larger than a frame. With the track in its middle, it holds the most.
+        if (central := _most_central(view, mask, frames)) is not None:
+            view, backdrop = _empty_scene(central, frames)
+            mask = _bed(backdrop, source)
     return replace(view, tiles=tiled(cells_of(mask))), backdrop
 
 
@@ -98,24 +95,42 @@ def _poses(view: View, frames: Sequence[Bytes]) -> list[tuple[Bytes, Pose]]:
     return found
 
 
-def _anchor(frames: Sequence[Bytes], first: bool) -> Bytes:
-    """Of the frames that most others align with, the first or else the most central."""
+def _anchor(frames: Sequence[Bytes]) -> Bytes:
+    """The first frame that most others align with."""
     candidates = _some(frames, ANCHORS)
-    fits = [_poses(first_view(pixels, _NO_ZONE), candidates) for pixels in candidates]
-    sound = [n for n, fit in enumerate(fits) if len(fit) >= 0.7 * max(map(len, fits))]
-
-    def distance(n: int) -> float:
-        return sum(np.abs(np.subtract(pose, STILL)).sum() for _, pose in fits[n]) / len(fits[n])
-
-    return candidates[sound[0] if first or not fits[sound[0]] else min(sound, key=distance)]
+    counts = [len(_poses(first_view(pixels, _NO_ZONE), candidates)) for pixels in candidates]
+    return next(c for c, n in zip(candidates, counts, strict=True) if n >= 0.7 * max(counts))
 
 
-def _backdrop(view: View, anchor: Bytes, frames: Sequence[Bytes]) -> Bytes:
+def _most_central(view: View, mask: Mask, frames: Sequence[Bytes]) -> Bytes | None:
+    """The frame with the mask nearest to its middle, if that is much nearer than in the view."""
+    y, x = np.argwhere(mask).mean(0)
+
+    def distance(pose: Pose) -> float:
+        return float(np.linalg.norm(matrix(pose) @ (x, y, 1) - (WIDTH / 2, HEIGHT / 2)))
+
+    better = [f for f in _poses(view, frames) if distance(f[1]) < distance(STILL) - OFF_CENTRE]
+    return min(better, key=lambda found: distance(found[1]))[0] if better else None
+
+
+def _empty_scene(anchor: Bytes, frames: Sequence[Bytes]) -> tuple[View, Bytes]:
+    view = settle(first_view(anchor, _NO_ZONE), frames)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     layers = [
         cv2.warpAffine(
             pixels.astype(np.float32), matrix(pose), (WIDTH, HEIGHT), None, flags, 0, (np.nan,)
         )
-        for pixels, pose in _poses(view, frames)
+        for pixels, pose in _poses(view, _some(frames, BACKDROP))
     ]
-    return quantile(np.array([anchor, *layers], np.float32), 0.5).astype(np.uint8)
+    return view, quantile(np.array([anchor, *layers], np.float32), 0.5).astype(np.uint8)
+
+
+def _bed(backdrop: Bytes, source: str) -> Mask:
+    mask = find_bed(backdrop)
+    if mask is None or np.count_nonzero(cells_of(mask)) < TILES:
+        raise TinyradsError(
+            f"Found no rails in {source}. Aim the camera so that a pair of rails crosses the "
+            "picture, or give the area to watch with --zone FILE: a LabelMe polygon, or an image "
+            "that is white there."
+        )
+    return mask

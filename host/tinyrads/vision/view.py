@@ -30,6 +30,7 @@ class Fault(IntEnum):
     LOST = 4  # the frame does not show the learned scene
     TURNED = 5  # too much of the zone is out of the frame
     UNREADABLE = 6
+    FROZEN = 17  # found in a stream and not in one frame: a board has it as a tinyrads_trouble
 
 
 class Box(NamedTuple):

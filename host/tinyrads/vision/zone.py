@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from tinyrads.vision.grid import COLUMNS, HEIGHT, ROWS, WIDTH, Bytes, Mask
-from tinyrads.vision.reading import read_image, resized
+from tinyrads.vision.reading import read_shot
 from tinyrads.vision.view import OUTSIDE, TILES
 from tinyrads_codegen.errors import TinyradsError
 
@@ -48,10 +48,10 @@ def tiled(zone: Mask) -> Bytes:
 
 
 def _painted(path: Path) -> Drawing:
-    grey = read_image(path)
+    grey = read_shot(path).pixels
     if grey is None:
         raise TinyradsError(f"Cannot read the zone {path} as an image. {REMEDY}")
-    return Drawing(resized(grey) > grey.max() // 2, None)
+    return Drawing(grey > grey.max() // 2, None)
 
 
 def _labelme(path: Path) -> Drawing:
@@ -66,14 +66,14 @@ def _labelme(path: Path) -> Drawing:
                 points = np.rint(np.array(corners, float) * scale).clip(-9999, 9999).astype("i4")
             cv2.fillPoly(mask, [points], (1,))
         if embedded := notes.get("imageData"):
-            frame = read_image(io.BytesIO(base64.b64decode(embedded)))
+            shot = read_shot(io.BytesIO(base64.b64decode(embedded)))
         else:  # LabelMe on Windows writes backslashes
-            frame = read_image(path.parent / (notes.get("imagePath") or "").replace("\\", "/"))
+            shot = read_shot(path.parent / (notes.get("imagePath") or "").replace("\\", "/"))
     except OSError as error:
         raise TinyradsError(f"Cannot read the zone {path}: {error.strerror}. {REMEDY}") from error
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as e:
         raise TinyradsError(f"{path} is not a LabelMe file. {REMEDY}") from e
-    return Drawing(mask > 0, None if frame is None else resized(frame))
+    return Drawing(mask > 0, shot.pixels)
 
 
 def _corners(shape: dict[str, Any]) -> list[tuple[float, float]]:
