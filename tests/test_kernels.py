@@ -41,7 +41,8 @@ NAMED = list(CASES)[:7]
 BUILDS = [
     *(pytest.param((name, "native"), marks=pytest.mark.native_cc) for name in NAMED),
     *(pytest.param((name, "gcc"), marks=pytest.mark.arm_gcc) for name in CASES),
-    *(pytest.param(("sigmoid", "gcc", flag), marks=pytest.mark.arm_gcc) for flag in ("-O0", "-Os")),
+    pytest.param(("sigmoid", "gcc", "-O0"), marks=pytest.mark.arm_gcc),
+    pytest.param(("sigmoid", "gcc", "-Os", "-ffp-contract=fast"), marks=pytest.mark.arm_gcc),
     *((name, "zig") for name in ("published", "leaky", "sigmoid")),
     ("sigmoid", "zig", "-O0"),
     ("sigmoid", "zig", "-DTINYRADS_PORTABLE"),
@@ -87,7 +88,7 @@ def assert_same_int8(case, net, weights, ranges):
     )
     q = quantized.to_q8(rows)
     np.testing.assert_array_equal(net.to_q8(rows), q)
-    # The inputs that drive the first unit furthest are those that would overflow its sum.
+    # The inputs that drive a unit furthest are those that would overflow its sum.
     extreme = np.where(quantized.layers[0].weights.T[-2:] > 0, 127, -128).astype(np.int8)
     q = np.vstack([q, extreme, ~extreme])
     y = quantized.forward_q8(q)

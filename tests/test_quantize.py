@@ -60,3 +60,11 @@ def test_inputs_saturate_and_zero_is_exact():
     quantized = quantize(case.network, case.weights, np.float32([[-1, 4], [-1, 1]]))
     q = quantized.to_q8(np.float32([[-np.inf, -1, 0, np.nan, 4, 3e38]]))
     assert q.tolist() == [[-128, -128, -77, -77, 127, 127]]
+
+
+def test_a_heavy_unit_leaves_the_others_their_precision():
+    case = Case(network_of("40 linear 5"), ADAM)
+    case.network.blocks(case.weights)[0][:, 0] *= 5
+    ranges = ranges_of(case.network, case.weights, case.rows)
+    (layer,) = quantize(case.network, case.weights, ranges).layers
+    assert np.abs(layer.weights).max(0).min() > 110

@@ -47,7 +47,7 @@ def net_context(
         "quantized": quantized,
         "q8_weights": np.concatenate([layer.weights.ravel() for layer in quantized.layers]),
         "q8_biases": np.concatenate([layer.biases for layer in quantized.layers]),
-        "q8_multipliers": np.array([layer.multiplier for layer in quantized.layers]),
+        "q8_multipliers": np.concatenate([layer.multipliers for layer in quantized.layers]),
         "kernels": _m4_kernels(network, training, trainable),
         "sigmoid": sigmoid,
         "q8": quantize,
@@ -63,7 +63,7 @@ def net_memory(network: Network, training: Training, trainable: bool) -> Footpri
     layout = lay_out(network, training)
     words = 5 + layout.cells + 2 * layout.hidden_pairs  # 5: the rate and two grids
     biases = sum(network.widths[1:])
-    flash = network.size + 3 * biases + sigmoid.Q8_TABLE.nbytes
+    flash = network.size + 5 * biases + sigmoid.Q8_TABLE.nbytes
     flash += Q8_CODE + LAYER_CODE * len(layout.stages)
     if trainable:
         words += layout.moments + (1 + layout.moments) * layout.weights

@@ -84,5 +84,5 @@ def lay_out(network: Network, training: Training) -> Layout:
 
 
 def _cells(layer: Layer) -> int:
-    """Words of an int8 layer: its multiplier, its biases, and 2 x 2 weights in each of the rest."""
-    return 1 + pairs(layer.outputs) * (2 + pairs(layer.inputs))
+    """Words for each pair of outputs: two biases, the multipliers, and 2 x 2 weights in each."""
+    return pairs(layer.outputs) * (3 + pairs(layer.inputs))

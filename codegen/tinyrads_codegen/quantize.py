@@ -1,7 +1,8 @@
 """The int8 network: the reference for the C, which gives the same bits.
 
-Weights, inputs and outputs are int8, with one scale a layer. Hidden values have 11 bits, since the
-M4 multiplies halfwords anyway. Scales are worked out in float32, in the order that C uses.
+Weights, inputs and outputs are int8, and each unit's weights have their own scale. Hidden values
+have 11 bits, since the M4 multiplies halfwords anyway. Scales are worked out in float32, in the
+order that C uses.
 """
 
 from dataclasses import dataclass
@@ -23,7 +24,9 @@ LEAST_STEP = np.float32(1e-12)
 # worst double; the bias and the zero point get OFFSET_ROOM each.
 PRODUCTS_ROOM = 3_000_000
 OFFSET_ROOM = 1_000_000
-MULTIPLIER_LIMIT = np.float32(2**31 - 128)
+MULTIPLIER_BITS = 16  # of its fraction
+LEAST_MULTIPLIER = 9  # keeps a zero point within its room
+MOST_MULTIPLIER = 32767
 SIGMOID_STEP = np.float32(2**-sigmoid.Q8_SHIFT)
 
 
@@ -38,7 +41,7 @@ class Grid(NamedTuple):
 class QuantizedLayer:
     weights: Bytes  # inputs x outputs
     biases: NDArray[np.int32]  # with both zero points, and the half step that rounds
-    multiplier: int  # from a sum to the output's grid, in units of 2^-32
+    multipliers: NDArray[np.int32]  # from sums to the grid of the outputs
     activation: Activation
     last: bool
 
@@ -46,8 +49,8 @@ class QuantizedLayer:
         # Every partial sum is below 2^24, so float32 is exact, and far quicker than integers.
         y = (x.astype(np.float32) @ self.weights.astype(np.float32)).astype(np.int64)
         y += self.biases
-        y *= self.multiplier
-        y >>= 32
+        y *= self.multipliers
+        y >>= MULTIPLIER_BITS
         if self.activation is Activation.SIGMOID:
             y[:] = sigmoid.Q8_TABLE[_saturate(y, sigmoid.BITS) + len(sigmoid.Q8_TABLE) // 2]
             y -= 128 * self.last
@@ -103,22 +106,29 @@ def _quantize_layer(
 ) -> tuple[QuantizedLayer, Grid]:
     """Inputs lie within `reach` of their zero. Also returns the grid that the outputs are on."""
     sizes = np.fmax(np.abs(block), np.float32(0))
-    heaviest = sizes[:-1].cumsum(0)[-1].max()  # cumsum adds in order, as C does
-    offset = np.fmax(sizes[-1].max(), wanted.step * 128)
-    weight_step = np.fmax(
-        np.fmax(sizes[:-1].max() / 127, heaviest * reach / PRODUCTS_ROOM),
-        offset / source.step / OFFSET_ROOM,
+    total = sizes[:-1].cumsum(0)[-1]  # cumsum adds in order, as C does
+    finest = np.fmax(
+        np.fmax(sizes[:-1].max(0) / 127, total * reach / PRODUCTS_ROOM),
+        sizes[-1] / source.step / OFFSET_ROOM,
     )
-    unit = source.step * weight_step  # of a sum
     squashed = layer.activation is Activation.SIGMOID
-    step = wanted.step if squashed else np.fmax(wanted.step, unit * 2)
+    step = wanted.step
+    if not squashed:  # a multiplier is below a half
+        step = np.fmax(step, np.fmax.reduce(finest) * source.step * 2)
+
+    # Rounding the multiplier up, and the weights' step with it, leaves no error in the scale.
+    grain = step / source.step / (1 << MULTIPLIER_BITS)
+    multipliers = np.maximum(_nearest(finest / grain, MOST_MULTIPLIER - 1) + 1, LEAST_MULTIPLIER)
+    weight_step = np.fmax(finest, multipliers.astype(np.float32) * grain)
+    unit = source.step * weight_step  # of a sum
 
     weights = _nearest(block[:-1] / weight_step, 127)
     biases = _nearest(block[-1] / unit, OFFSET_ROOM) - source.zero * weights.sum(0, np.int32)
-    biases += _nearest(np.array([np.float32(wanted.zero + 0.5) * step / unit]), OFFSET_ROOM)
-    multiplier = int(np.fmin(unit / step * np.float32(2**32), MULTIPLIER_LIMIT))
-    grid = Grid(np.float32(1) / 255, -128 if last else 0) if squashed else Grid(step, wanted.zero)
-    return QuantizedLayer(weights.astype(np.int8), biases, multiplier, layer.activation, last), grid
+    biases += _nearest(np.float32(wanted.zero + 0.5) * step / unit, OFFSET_ROOM)
+    quantized = QuantizedLayer(weights.astype(np.int8), biases, multipliers, layer.activation, last)
+    if squashed:
+        return quantized, Grid(np.float32(1) / 255, -128 if last else 0)
+    return quantized, Grid(step, wanted.zero)
 
 
 def _wanted(activation: Activation, last: bool, least: np.float32, most: np.float32) -> Grid:

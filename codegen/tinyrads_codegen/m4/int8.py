@@ -4,8 +4,8 @@ SMLAD multiplies two pairs of halfwords. Unpacking four bytes for it would take 
 here it takes one. A halfword holds the weights a and b of two outputs as 256 a + b. Multiplied as
 it is, it sums to 256 A + B. With its low byte extended, it sums to B, and that leaves A.
 
-The cells of a layer are its multiplier, then for each tile of outputs: a bias for each output, and
-for each pair of inputs a word for each pair of outputs. `tinyrads_m4.c` packs them.
+The cells of a tile of outputs are a bias for each output; for each pair of inputs, a word for each
+pair of outputs; and a halfword multiplier for each output. `tinyrads_m4.c` packs them.
 """
 
 from collections.abc import Sequence
@@ -34,8 +34,8 @@ CELLS, HIDDEN = "r2", "r3"
 OPERANDS = ("r0", "r1", "r4", "r5", "r6", "r7")
 SUMS = ("r8", "r9", "r10", "r11", "ip", "lr")
 # That is every core register, so whatever else a layer needs waits in the FPU.
-RESULT, TARGET, MULTIPLIER, TABLE = "s0", "s1", "s2", "s3"
-COUNTERS = ("s4", "s5")
+RESULT, TARGET, TABLE = "s0", "s1", "s2"
+COUNTERS = ("s3", "s4")
 
 _STEP, _ZERO = Place("r2", 0), Place("r2", 4)  # the fields of tinyrads_grid
 
@@ -52,10 +52,9 @@ def layers(layout: Layout) -> Code:
         if stage.activation is Activation.SIGMOID:
             yield from address_of("r0", f"tinyrads_sigmoids_q8 + {1 << sigmoid.BITS - 1}")
             yield f"vmov {TABLE}, r0"
-        yield access("vldr", MULTIPLIER, Place(CELLS, 4 * stage.cells))
-        column = 2 * (2 + pairs(stage.inputs))  # bytes for each output
+        column = 2 * (3 + pairs(stage.inputs))  # bytes for each output
         for outputs, count in runs(stage.outputs, Q8_TILE):
-            start = 4 * (stage.cells + 1) + column * outputs[0]
+            start = 4 * stage.cells + column * outputs[0]
             tile = _tile(stage, len(outputs), start, source, count)
             yield from repeat(count, {CELLS: column}, Q8_TILE, tile)
 
@@ -156,18 +155,20 @@ def _tile(stage: Stage, outputs: int, start: int, source: int, tiles: int) -> Co
         yield access("ldr", total, Place(CELLS, start + 4 * n))
     shifts = {CELLS: 4 * words, HIDDEN: 4}
     yield from unrolled(depth, size, shifts, skipping_steps if skipping else steps)
-    yield from _finish(stage, SUMS[:outputs])
+    yield from _finish(stage, SUMS[:outputs], needs(depth))
 
 
-def _finish(stage: Stage, sums: Sequence[str]) -> Code:
-    value, target, multiplier, table = OPERANDS[:4]
-    yield f"vmov {target}, {multiplier}, {TARGET}, {MULTIPLIER}"
+def _finish(stage: Stage, sums: Sequence[str], places: Sequence[Place]) -> Code:
+    """`places` are those of the multipliers."""
+    value, target, table, *multipliers = OPERANDS
+    yield from (access("ldr", *load) for load in zip(multipliers, places, strict=False))
+    yield f"vmov {target}, {TARGET}"
     if stage.activation is Activation.SIGMOID:
         yield f"vmov {table}, {TABLE}"
     for n, total in enumerate(sums):
         if n % 2:
             yield f"sub {total}, {total}, {sums[n - 1]}"
-        yield f"smmul {value}, {total}, {multiplier}"
+        yield f"smulw{'bt'[n % 2]} {value}, {total}, {multipliers[n // 2]}"
         scaled = f"{value}, asr #8" if n % 2 else value
         if stage.activation is Activation.LEAKY_RELU:
             yield from (f"cmp {value}, #0", "it lt", f"asrlt {value}, {value}, #{LEAK_SHIFT}")
