@@ -12,7 +12,7 @@ from tinyrads.boards import toolchain
 from tinyrads.cycles import Cost, Processor
 from tinyrads.detector import Detector
 from tinyrads.files import PathLike
-from tinyrads.model import Model, load
+from tinyrads.model import AnyModel, load_detector
 from tinyrads.nn.layers import activations
 from tinyrads.vision.view import View
 from tinyrads_codegen import memory
@@ -76,9 +76,9 @@ class Profile:
     firmware_ram_bytes: int  # static, at most, with its room for samples to learn from
 
 
-def profile(model: Model | PathLike, trainable: bool | None = None) -> Profile:
+def profile(model: AnyModel | PathLike, trainable: bool | None = None) -> Profile:
     """Profile the build that `generate` would write. An inference-only one has fewer jobs."""
-    model = load(model)
+    model = load_detector(model)
     contents = model.contents(trainable)
     plan = memory.plan(contents)
     x = typical_inputs(contents.blueprint.network, contents.weights).clip(*contents.ranges[0])
