@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from unicorn import arm_const
 
 from net_harness import ADAM, MOMENTUM, STRICT, ArmNet, Case, network_of
-from unicorn import arm_const
 from tinyrads.boards import toolchain
 from tinyrads.nn.layers import initial_weights
 from tinyrads.profiling import typical_inputs
