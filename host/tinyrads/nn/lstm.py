@@ -6,9 +6,12 @@ step is one matrix product each way.
 
 import numpy as np
 
-from tinyrads.nn.layers import Stack
+from tinyrads.nn.layers import Stack, initial_weights
 from tinyrads_codegen.lstm.network import GATES, Lstm
 from tinyrads_codegen.network import Floats
+
+_LONGEST_SPAN = 60  # steps
+_DAMPING = 0.3  # of the first weights, so that a state that is carried on stays calm
 
 
 class Recurrent:
@@ -23,10 +26,6 @@ class Recurrent:
         self.squashed = np.empty_like(self.cells[1:])
         self.gates = np.empty((steps, GATES, units, batch), block.dtype)
         self.skipped = 0  # rows that the first step leaves out, because its state is zero
-
-    @property
-    def state(self) -> Floats:
-        return np.stack([self.outputs[-1], self.cells[-1]])
 
     def forward(self, x: Floats, state: Floats | None) -> Floats:
         self.joined[:-1, self.units : -1] = x
@@ -71,7 +70,7 @@ class Recurrent:
             sigmoids *= at_gates[:3]
             rows = slice(0 if t else units, passed.shape[1])
             np.matmul(self.block[rows], gates.reshape(-1, batch), out=passed[t, rows])
-        joined, sums = side_by_side(self.joined[:-1]), side_by_side(self.gates)
+        joined, sums = _side_by_side(self.joined[:-1]), _side_by_side(self.gates)
         first = batch if self.skipped else 0
         np.matmul(joined[:units, first:], sums[:, first:].T, out=self.gradient[:units])
         np.matmul(joined[units:], sums.T, out=self.gradient[units:])
@@ -88,11 +87,16 @@ class LstmStack:
         self.heard = 1 if network.window else steps  # last steps, whose outputs reach the head
         self.head = Stack(network.head, weights[network.recurrent.size :], self.heard * batch)
 
+    @property
+    def states(self) -> list[Floats]:
+        """After the last step."""
+        return [np.stack([layer.outputs[-1], layer.cells[-1]]) for layer in self.layers]
+
     def forward(self, x: Floats, states: list[Floats] | None = None) -> Floats:
         """The log odds of the event, as steps x samples: of a window, for its last step alone."""
         for n, layer in enumerate(self.layers):
             x = layer.forward(x, states[n] if states else None)
-        against, event = self.head.forward(side_by_side(x[-self.heard :]))
+        against, event = self.head.forward(_side_by_side(x[-self.heard :]))
         odds: Floats = (event - against).reshape(self.heard, -1)
         return odds
 
@@ -107,10 +111,26 @@ class LstmStack:
             errors = layer.backward(errors, deeper=layer is not self.layers[0])
 
 
-def side_by_side(batch: Floats) -> Floats:
-    """As one matrix of features x (steps * samples)."""
-    return (
-        batch.reshape(len(batch), -1, batch.shape[-1])
-        .swapaxes(0, 1)
-        .reshape(-1, len(batch) * batch.shape[-1])
-    )
+def forward(
+    network: Lstm, weights: Floats, x: Floats, states: list[Floats] | None
+) -> tuple[Floats, list[Floats]]:
+    """The log odds of the event, and the states to go on from."""
+    stack = LstmStack(network, weights, len(x), x.shape[2])
+    return stack.forward(x, states), stack.states
+
+
+def initial_lstm(network: Lstm, rng: np.random.Generator) -> Floats:
+    """Each cell starts as a running mean, over a span of its own (Tallec and Ollivier's chrono)."""
+    weights = initial_weights(network, rng)
+    for units, block in zip(network.hidden, network.blocks(weights), strict=False):
+        if not network.window:
+            block *= _DAMPING
+        spans = np.log(rng.uniform(1, network.window or _LONGEST_SPAN, units))
+        block[-1, : 2 * units] = np.concatenate([-spans, spans])
+    return weights
+
+
+def _side_by_side(batch: Floats) -> Floats:
+    """As one matrix, with a column for each step of each sample."""
+    steps, samples = len(batch), batch.shape[-1]
+    return batch.reshape(steps, -1, samples).swapaxes(0, 1).reshape(-1, steps * samples)

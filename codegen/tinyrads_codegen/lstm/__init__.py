@@ -1,0 +1,1 @@
+"""LSTM networks: their description, their int8 form and their C."""

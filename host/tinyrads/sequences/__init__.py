@@ -1,0 +1,1 @@
+"""Predictive maintenance: from the readings of units over time, which will fail soon."""

@@ -1,0 +1,146 @@
+"""A forecaster: for each row, the probability that its unit has the event within the horizon."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from tinyrads.detector import UNSEEN, Scaler
+from tinyrads.events import Listener
+from tinyrads.model import Scores
+from tinyrads.model_file import Facts, Tensors, prefixed, under
+from tinyrads.sequences.forecasting import inputs, log_odds
+from tinyrads.sequences.log import Log, Reader, Rows
+from tinyrads.sequences.targets import Question
+from tinyrads_codegen.lstm.network import Lstm
+from tinyrads_codegen.lstm.quantize import probability
+from tinyrads_codegen.network import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from tinyrads.options import Options
+
+_RUN = 1 << 16  # rows of output at a time
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    reader: Reader
+    question: Question
+    network: Lstm
+    weights: Floats
+    scaler: Scaler
+    threshold: float
+    losses: Floats  # of each epoch
+    validation: dict[str, float]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.reader.features
+
+    def risks(self, x: Floats, depths: Rows, int8: bool) -> Floats:
+        """For rows of the network's inputs. In int8 a board gives the same bits."""
+        odds = log_odds(self.network, self.weights, x, depths, int8)
+        return np.where(np.isfinite(odds), probability(odds), UNSEEN)
+
+    def judge(self, log: Log, int8: bool, board: str | None = None) -> Floats:
+        x = inputs(self.scaler, log.values)
+        if not board:
+            return self.risks(x, log.depths(x), int8)
+        from tinyrads.sequences.on_board import board_risks
+
+        return board_risks(self, board, log.values, log.depths(x))
+
+    def score_runs(self, path: Path, int8: bool, board: str | None) -> Iterator[Scores]:
+        """Rows come in the file's order. Rank 1 is the unit whose latest row has the most risk."""
+        log = self.reader.read([path])
+        scores, back = self.judge(log, int8, board), np.argsort(log.order)
+        ranks = np.argsort(np.argsort(-scores[log.lasts], kind="stable")) + 1
+        why = [""] * len(log)
+        for row in np.flatnonzero(scores == UNSEEN):
+            why[log.order[row]] = self.reader.lacking(log.values[row])
+        told = self.reader.columns(log)
+        columns: Scores = {
+            "id": list(map(str, range(1, len(log) + 1))),
+            "score": scores[back],
+            "alarm": scores[back] > self.threshold,
+            "unit": told.pop("unit"),
+            "time": told.pop("time"),
+            "rank": ranks[log.units[back]],
+            "why": why,
+            **told,
+        }
+        for first in range(0, len(log), _RUN):
+            yield {heading: cells[first : first + _RUN] for heading, cells in columns.items()}
+
+    def truth(self, path: Path) -> dict[str, bool]:
+        """By id, for the rows whose future the file tells. Without the event column, none."""
+        log = self.reader.read([path])
+        known, positive, _ = self.question.targets(log)
+        if self.reader.event not in log.sheets[0]:
+            return {}
+        return dict(zip(map(str, log.order[known] + 1), positive[known].tolist(), strict=True))
+
+    def describe(self) -> dict[str, Any]:
+        reader, network = self.reader, self.network
+        return {
+            "kind": "sequences",
+            "forecasts": f"{reader.event} {self.question}",
+            "unit": reader.unit,
+            "time": reader.time,
+            "step": reader.step,
+            "features": self.features,
+            "network": str(network),
+            "history": f"the last {network.window} rows" if network.window else "the whole run",
+            "weights": network.size,
+            "multiply_adds": network.multiply_adds,
+            "epochs": len(self.losses),
+            "last_loss": self.losses[-1:].tolist(),
+            "threshold": self.threshold,
+            "validation": self.validation,
+        }
+
+    def figures(self, path: Path | None) -> "dict[str, Figure]":
+        from tinyrads.sequences.figures import figures
+
+        return figures(self, path)
+
+    def dump(self) -> tuple[Facts, Tensors]:
+        network = self.network
+        facts = {
+            "kind": "sequences",
+            "data": self.reader.dump(),
+            "question": asdict(self.question),
+            "network": [network.inputs, network.hidden, network.dense, network.window],
+            "threshold": self.threshold,
+            "validation": self.validation,
+        }
+        scaler = prefixed("scaler", asdict(self.scaler))
+        return facts, {**network.tensors(self.weights), **scaler, "losses": self.losses}
+
+    @classmethod
+    def restore(cls, facts: Facts, tensors: Tensors) -> Self:
+        features, hidden, dense, window = facts["network"]
+        network = Lstm.of(features, tuple(hidden), tuple(dense), window)
+        weights = np.empty(network.size, np.float32)
+        for name, view in network.tensors(weights).items():
+            view[...] = tensors[name]
+        return cls(
+            Reader.load(facts["data"]),
+            Question(**facts["question"]),
+            network,
+            weights,
+            Scaler(**under("scaler", tensors)),
+            facts["threshold"],
+            tensors["losses"],
+            facts["validation"],
+        )
+
+
+def train(paths: Sequence[Path], options: "Options", listener: Listener) -> Forecaster:
+    from tinyrads.sequences import training  # SciPy is slow to import, and scoring needs none
+
+    return training.train(paths, options, listener)
