@@ -1,11 +1,12 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-TOOLS = {"arm_gcc": "arm-none-eabi-gcc", "native_cc": "cc"}
+TOOLS = {"arm_gcc": "arm-none-eabi-gcc", "native_cc": "cc", "chromium": "chromium"}
 
 for threads in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(threads, "1")
@@ -37,3 +38,33 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the evaluation data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scene():
+    from tinyrads.vision.scene import Scene
+
+    return Scene()
+
+
+@pytest.fixture(scope="session")
+def track_model(scene, tmp_path_factory):
+    """Trained on generated frames of `scene`."""
+    import numpy as np
+
+    import tinyrads
+    from tinyrads.pictures import write_picture
+
+    folder, rng = tmp_path_factory.mktemp("frames"), np.random.default_rng(0)
+    for n in range(16):
+        write_picture(folder / f"{n}.png", scene.frame(rng))
+    return tinyrads.train(folder)
+
+
+@pytest.fixture(scope="session")
+def offline():
+    """The start of a command that then runs in a network namespace of its own."""
+    command = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
+        lacking("network namespaces")
+    return command
