@@ -85,7 +85,7 @@ def _workbook(path: Path) -> Sheet:
             sheets = {
                 name: [
                     [str(cell).removesuffix(".0" if type(cell) is float else "") for cell in row]
-                    for row in book.get_sheet_by_name(name).iter_rows()
+                    for row in book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
                 ]
                 for name in shown
             }
