@@ -17,6 +17,7 @@ Integers = NDArray[np.int64]
 
 ONE = 1024
 TANH = np.rint(32767 * np.tanh(np.linspace(-8, 8, 257))).astype(np.int64)
+SQUARINGS = 12  # that stand in for an exponential
 _HEAVIEST = 63  # a weight beyond it saturates, so that every multiplier fits 31 bits
 
 
@@ -76,14 +77,19 @@ class QuantizedLstm:
 
 
 def probability(odds: Floats) -> Floats:
-    """From log odds. Unlike expf, (1 + x / 4096)^4096 gives the same bits everywhere."""
-    power = 1 - odds.clip(-32, 32) / np.float32(4096)
-    for _ in range(12):
+    """From log odds. Unlike expf, (1 + x / 4096)^4096 gives the same bits everywhere.
+
+    Odds grow slowly above 8, or float32 would round the riskiest units to a tie at 1.
+    """
+    odds = odds.clip(-64, 64)
+    power = 1 - np.minimum(odds, 7 + odds / 8) / np.float32(2**SQUARINGS)
+    for _ in range(SQUARINGS):
         power *= power
     return np.reciprocal(1 + power)
 
 
 def _tanh(x: Integers) -> Integers:
     x = np.minimum(np.maximum(x, -8 * ONE), 8 * ONE - 1) + 8 * ONE
-    below, above = TANH[x >> 6], TANH[(x >> 6) + 1]
-    return below + ((above - below) * (x & 63) >> 6)
+    y: Integers = TANH[x >> 6]
+    y += (TANH[(x >> 6) + 1] - y) * (x & 63) >> 6
+    return y

@@ -9,9 +9,10 @@ import numpy as np
 
 from tinyrads.detector import Verdicts
 from tinyrads.kinds.base import Columns, Hints, Lesson, Tensors
-from tinyrads.kinds.table import FEWEST_ROWS, Rows
+from tinyrads.kinds.table import Rows
 from tinyrads.sequences import log as logs
 from tinyrads.sequences.log import Log, Mask, Reader, hold_out, windows
+from tinyrads.tables.lesson import FEWEST_ROWS
 from tinyrads.tables.recipe import recipe_for, scaler_for
 from tinyrads.tables.screening import screen
 from tinyrads_codegen.errors import TinyradsError

@@ -82,8 +82,8 @@ class LstmStack:
 
     def __init__(self, network: Lstm, weights: Floats, steps: int, batch: int) -> None:
         self.gradient = np.zeros_like(weights)
-        blocks = map(network.recurrent.blocks, (weights, self.gradient))
-        self.layers = [Recurrent(*pair, steps, batch) for pair in zip(*blocks, strict=True)]
+        blocks = zip(*map(network.recurrent.blocks, (weights, self.gradient)), strict=True)
+        self.layers = [Recurrent(block, gradient, steps, batch) for block, gradient in blocks]
         self.heard = 1 if network.window else steps  # last steps, whose outputs reach the head
         self.head = Stack(network.head, weights[network.recurrent.size :], self.heard * batch)
 

@@ -46,7 +46,9 @@ class LstmTrainer:
             self.stack, self.shape = LstmStack(self.network, self.weights, *shape), shape
         odds = self.stack.forward(batch.x, states)
         # Over a constant, so that a row counts the same in a batch that is mostly padding.
-        self.stack.backward((expit(odds) - batch.targets) * batch.counted / batch.room)
+        error: Floats = expit(odds) - batch.targets
+        error *= batch.counted / batch.room
+        self.stack.backward(error)
         gradient = self.stack.gradient
         gradient *= _LONGEST_GRADIENT / max(float(np.linalg.norm(gradient)), _LONGEST_GRADIENT)
         self.optimizer.step(gradient, rate)

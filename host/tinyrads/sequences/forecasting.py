@@ -23,7 +23,8 @@ Forward = Callable[[Floats, Any], tuple[Floats, list[Any]]]
 def inputs(scaler: Scaler, values: Floats) -> Floats:
     """Scaled and bounded. Counters of faults span decades, and clipping would lose their order."""
     x = scaler(values)
-    return x / (1 + np.abs(x) / INPUT_LIMIT)
+    x /= 1 + np.abs(x) / INPUT_LIMIT
+    return x
 
 
 def runs(depths: Rows) -> tuple[Rows, Rows]:
@@ -36,6 +37,12 @@ def lanes(firsts: Rows, lengths: Rows, start: int, most: int) -> Rows:
     """Steps x runs: up to `most` rows of each run from step `start` on, with -1 past its end."""
     steps = np.arange(start, min(start + most, lengths.max()))[:, None]
     return np.where(steps < lengths, firsts + steps, -1)
+
+
+def separated(values: Floats, depths: Rows) -> tuple[Floats, Rows]:
+    """With a row of NaN before each run, at which a board forgets; and where those rows are."""
+    starts = np.flatnonzero(depths == 0)
+    return np.insert(values, starts, np.nan, axis=0), starts + np.arange(len(starts))
 
 
 def log_odds(network: Lstm, weights: Floats, x: Floats, depths: Rows, int8: bool) -> Floats:
@@ -54,7 +61,7 @@ def log_odds(network: Lstm, weights: Floats, x: Floats, depths: Rows, int8: bool
     x, (firsts, lengths) = np.nan_to_num(x), runs(depths)
     longest_first = np.argsort(-lengths, kind="stable")
     for group in (longest_first[at : at + _LANES] for at in range(0, len(firsts), _LANES)):
-        states, start = [], 0
+        states, start = list[Any](), 0
         while len(group := group[lengths[group] > start]):
             rows = lanes(firsts[group], lengths[group], start, max(1, room // len(group)))
             going = [state[..., : len(group)] for state in states]

@@ -70,6 +70,10 @@ class Log:
         starts = (self.intervals > _SLACK * self.step) | np.roll(self.events | ~whole, 1)
         return np.where(whole, rows - np.maximum.accumulate(rows * starts), -1)
 
+    def ranking(self, scores: Floats) -> Rows:
+        """The units, by the score of their latest row: the highest first."""
+        return np.argsort(-scores[self.lasts], kind="stable")
+
     def place(self, row: int) -> str:
         number = int(self.order[row])
         for sheet in self.sheets:
@@ -179,17 +183,12 @@ class Reader:
         return "; ".join(f"{name} (no number)" for name in names)
 
     def dump(self) -> dict[str, Any]:
-        facts = asdict(self)
-        facts["schema"]["origins"] = list(self.schema.origins.items())  # JSON would sort the keys
-        return facts
+        return asdict(self) | {"schema": Table(self.schema).dump()[0]}
 
     @classmethod
     def load(cls, facts: dict[str, Any]) -> Self:
-        columns, headed, origins = (
-            facts["schema"][key] for key in ("columns", "headed", "origins")
-        )
-        schema = Schema(tuple(columns), headed, dict(origins))
-        return cls(**facts | {"schema": schema, "carried": tuple(facts["carried"])})
+        schema = Table.load(facts["schema"], {}).schema
+        return replace(cls(**facts), schema=schema, carried=tuple(facts["carried"]))
 
     def _log(self, sheets: Sequence[Sheet], labelled: bool) -> Log:
         sheets = [self._match(sheet) for sheet in sheets]
@@ -247,7 +246,8 @@ class Reader:
 def windows(values: Floats, depths: Rows, ends: Rows, length: int) -> Floats:
     """Ends x length x features. A short history is filled up with its first reading."""
     back = np.minimum(np.arange(length)[::-1], depths[ends, None].clip(0))
-    return values[ends[:, None] - back]
+    rows: Rows = ends[:, None] - back
+    return values[rows]
 
 
 def hold_out(log: Log, marked: Mask, rng: np.random.Generator) -> Mask:

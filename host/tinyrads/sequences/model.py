@@ -11,12 +11,13 @@ from tinyrads.detector import UNSEEN, Scaler
 from tinyrads.events import Listener
 from tinyrads.model import Scores
 from tinyrads.model_file import Facts, Tensors, prefixed, under
-from tinyrads.sequences.forecasting import inputs, log_odds
+from tinyrads.sequences.forecasting import inputs, log_odds, separated
 from tinyrads.sequences.log import Log, Reader, Rows
 from tinyrads.sequences.targets import Question
+from tinyrads_codegen.contents import Contents, settings_type
 from tinyrads_codegen.lstm.network import Lstm
 from tinyrads_codegen.lstm.quantize import probability
-from tinyrads_codegen.network import Floats
+from tinyrads_codegen.network import Blueprint, Floats, Optimizer, Score, Training
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from tinyrads.options import Options
 
 _RUN = 1 << 16  # rows of output at a time
+_NO_TRAINING = Training(Optimizer.ADAM, rate=0.0, momentum=0.0, batch=1)
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,16 @@ class Forecaster:
 
         return board_risks(self, board, log.values, log.depths(x))
 
+    def readings(self, path: Path) -> Floats:
+        """A file as the stream that a board's sensor would give."""
+        log = self.reader.read([path])
+        return separated(log.values, log.depths(log.values))[0]
+
     def score_runs(self, path: Path, int8: bool, board: str | None) -> Iterator[Scores]:
         """Rows come in the file's order. Rank 1 is the unit whose latest row has the most risk."""
         log = self.reader.read([path])
         scores, back = self.judge(log, int8, board), np.argsort(log.order)
-        ranks = np.argsort(np.argsort(-scores[log.lasts], kind="stable")) + 1
+        ranks = np.argsort(log.ranking(scores)) + 1
         why = [""] * len(log)
         for row in np.flatnonzero(scores == UNSEEN):
             why[log.order[row]] = self.reader.lacking(log.values[row])
@@ -80,9 +87,18 @@ class Forecaster:
         """By id, for the rows whose future the file tells. Without the event column, none."""
         log = self.reader.read([path])
         known, positive, _ = self.question.targets(log)
-        if self.reader.event not in log.sheets[0]:
+        if (self.reader.event or "") not in log.sheets[0]:
             return {}
         return dict(zip(map(str, log.order[known] + 1), positive[known].tolist(), strict=True))
+
+    def contents(self, trainable: bool | None = None) -> Contents:
+        """The model as a board holds it: never trainable. One risky reading raises the alarm."""
+        settings = np.zeros((), settings_type(self.network))
+        settings["offset"], settings["gain"] = self.scaler.offset, self.scaler.gain
+        settings["int8_threshold"] = settings["float_threshold"] = self.threshold
+        settings["alarm_needs"] = settings["alarm_window"] = settings["alarm_release"] = 1
+        blueprint = Blueprint(self.network, _NO_TRAINING, Score.PEAK)
+        return Contents(blueprint, self.weights, settings, b"", self.features, trainable=False)
 
     def describe(self) -> dict[str, Any]:
         reader, network = self.reader, self.network
