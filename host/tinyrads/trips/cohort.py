@@ -104,7 +104,7 @@ class Cohort:
         likeliest = evidence.odds[trip].argmax()
         rival = f"more like driver {self.drivers[likeliest].name}"
         style = "an unusual style" if likeliest == owner else rival
-        return [style] if evidence.corners[trip, owner] else [style, "no familiar road"]
+        return [style] if evidence.shared[trip, owner] else [style, "no familiar road"]
 
     def dump(self) -> tuple[Facts, Tensors]:
         remembered, tensors = self.memory.dump() if self.memory else (None, {})
@@ -130,7 +130,7 @@ def _usable(
     usable, set_aside = {}, dict[str, str]()
     for name, trips in folders.items():
         results = measure_all(trips)
-        set_aside |= {t.id: r for t, r in zip(trips, results, strict=True) if isinstance(r, str)}
+        set_aside |= {t.name: r for t, r in zip(trips, results, strict=True) if isinstance(r, str)}
         if len(own := [r for r in results if isinstance(r, Measures)]) >= FEWEST_TRIPS:
             usable[name] = own
         else:

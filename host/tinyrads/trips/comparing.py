@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from tinyrads.model_file import Facts, Tensors, prefixed, under
+from tinyrads.tables.sheet import Doubles
 from tinyrads.trips import routes
 from tinyrads.trips.measuring import Measures
 from tinyrads.trips.routes import Indices, Pairs, Paths
@@ -17,23 +18,24 @@ from tinyrads_codegen.network import Floats
 
 # Evidence for a driver is a weighted sum, read as a log of odds.
 _STYLE = 6.0
-_ROADS = 1.0  # times the log of the corners that the driver has also taken
+_CORNERS = 0.5  # times the log of the corners that the driver has also taken
+_ROADS = 1.0  # times the log of the kilometres shared with the driver's trips
 _ERROR = 0.5  # times the log of the autoencoder's error over its threshold
-_STRANGER = 1.0  # the evidence for someone outside the cohort
 
 
 class Evidence(NamedTuple):
-    odds: Floats  # trips x drivers
-    corners: NDArray[np.intp]  # trips x drivers
+    odds: Doubles  # trips x drivers
+    shared: Doubles  # trips x drivers, km
+    stranger: Doubles  # the odds of someone outside the cohort
     pairs: Pairs
     selves: Indices  # the place of each trip among those learned, or -1
 
     def scores(self, owners: Indices, errors: Floats) -> Floats:
         """-log of the owner's share of the odds. `errors` are relative to their threshold."""
         own = np.arange(len(owners)), owners
-        rivals = self.odds.astype(np.float64)
+        rivals = self.odds.copy()
         support = rivals[own] - _ERROR * np.log(np.maximum(errors, 1e-3))
-        rivals[own] = _STRANGER
+        rivals[own] = self.stranger
         return np.asarray(np.logaddexp(0, logsumexp(rivals, axis=1) - support), np.float32)
 
 
@@ -56,7 +58,7 @@ class Memory:
         kept = originals(codes)
         styles = Styles.learn(codes[kept], owners[kept].astype(np.int16), owners.max() + 1)
         paths = Paths.of([trips[n].legs for n in kept])
-        draft = cls([trips[n].id for n in kept], coder, styles, paths, np.zeros(0, np.int32))
+        draft = cls([trips[n].name for n in kept], coder, styles, paths, np.zeros(0, np.int32))
         evidence = draft.weigh(trips)
         repeated = routes.repeated_routes(evidence.pairs, evidence.selves, len(kept))
         return replace(draft, routes=repeated), evidence
@@ -64,12 +66,16 @@ class Memory:
     def weigh(self, trips: Sequence[Measures]) -> Evidence:
         fits, selves = self.styles(self.coder(np.array([trip.habits for trip in trips])))
         paths = Paths.of([trip.legs for trip in trips])
-        matches = routes.match(paths, self.paths, selves)
-        corners = np.zeros(fits.shape, np.intp)
-        np.add.at(corners, (matches.trip, self.styles.owners[matches.other]), 1)
-        odds = (_STYLE * fits + _ROADS * np.log1p(corners)).astype(np.float32)
+        bends = paths.bends()
+        matches = routes.match(bends, self.paths.bends(), selves)
         pairs = routes.pairs(routes.segments(matches), paths, self.paths)
-        return Evidence(odds, corners, pairs, selves)
+        corners, shared = np.zeros((2, *fits.shape))
+        np.add.at(corners, (matches.trip, self.styles.owners[matches.other]), 1)
+        np.add.at(shared, (pairs.trip, self.styles.owners[pairs.other]), pairs.metres / 1000)
+        odds = _STYLE * fits + _CORNERS * np.log1p(corners) + _ROADS * np.log1p(shared)
+        # The more corners a trip has, the more it means if none of them is familiar.
+        stranger = np.log1p(np.bincount(bends.trip, minlength=len(trips)))
+        return Evidence(odds, shared, stranger, pairs, selves)
 
     def dump(self) -> tuple[Facts, Tensors]:
         tensors: Tensors = {"routes": self.routes}

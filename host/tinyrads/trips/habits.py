@@ -98,7 +98,7 @@ def _change(values: Doubles) -> Doubles:
 
 def _shares(values: Doubles, edges: Doubles) -> list[float]:
     counts = np.bincount(edges.searchsorted(values), minlength=len(edges) + 1)
-    return (counts / (len(values) or nan)).tolist()  # type: ignore[no-any-return]
+    return [count / (len(values) or nan) for count in counts.tolist()]
 
 
 def _echoes(signal: Doubles, most: float, lags: tuple[int, ...]) -> list[float]:

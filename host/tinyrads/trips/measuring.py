@@ -1,7 +1,6 @@
 """Reads trips, and keeps of each only its features, habits and simplified path."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ FEWEST_SECONDS = 30
 
 
 class Measures(NamedTuple):
-    id: str
+    name: str
     features: Floats
     habits: Floats
     legs: Legs
@@ -40,7 +39,7 @@ def measure(trip: Trip) -> Measures:
         )
     motion = Motion(steps, wrong)
     coarse, fine = (np.array(row(motion), np.float32) for row in (features, habits))
-    return Measures(trip.id, coarse, fine, simplify(motion.way), not motion.moving.any())
+    return Measures(trip.name, coarse, fine, simplify(motion.way), not motion.moving.any())
 
 
 def measure_all(trips: Iterable[Trip]) -> list[Measures | str]:
@@ -56,7 +55,7 @@ def measure_all(trips: Iterable[Trip]) -> list[Measures | str]:
 
 def feature_table(data: PathLike) -> dict[str, Any]:
     """The columns that a driver's autoencoder reads, after `id`. A faulty trip has NaN."""
-    trips = find_trips(existing(Path(data)))
+    trips = find_trips(existing(data))
     rows = np.full((len(trips), len(FEATURES)), np.nan, np.float32)
     for row, trip in zip(rows, trips, strict=True):
         if isinstance(found := measure_all([trip])[0], Measures):

@@ -65,7 +65,7 @@ def _routes(repeats: list[tuple[int, Memory, int]]) -> Figure:
 def _overlaid(paths: routes.Paths) -> Iterator[np.ndarray]:
     """The first path, then each other one turned and mirrored onto it by their longest segment."""
     first, lengths = paths.only(np.array([0])), paths.lengths()
-    shared = routes.segments(routes.match(paths, first, np.full(len(lengths), -1)))
+    shared = routes.segments(routes.match(paths.bends(), first.bends(), np.full(len(lengths), -1)))
     for trip in np.unique(shared.trip):
         n = np.argmax((shared.end - shared.start) * (shared.trip == trip))
         ours = paths.points(trip, np.linspace(shared.start[n], shared.end[n]))

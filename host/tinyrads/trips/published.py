@@ -23,8 +23,9 @@ from tinyrads_codegen.network import (
 METHODS = {"published": Activation.SIGMOID, "published-relu": Activation.RELU}
 WORST = 15 / 200  # of the training trips set the threshold
 
-_RATES = {Activation.SIGMOID: 4e-3, Activation.RELU: 2e-4}
+_RATES = {Activation.SIGMOID: 6e-3, Activation.RELU: 2e-4}
 _FIRST_MOMENTUM = 0.5
+_LEAST_VARIANCE = 0.05
 _BLOWN_UP = 1e3  # times the loss of answering zero
 
 
@@ -66,9 +67,11 @@ def _descend(
     """Minibatch SGD, whose rate falls toward zero while its momentum rises."""
     training = recipe.blueprint.training
     trainer, losses = Trainer(network, training, weights), np.zeros(recipe.epochs, np.float32)
+    # Behind a sigmoid the rows vary little, and at the plain rate a layer learns only their mean.
+    rate = training.rate / max(float(rows.var(0).mean()), _LEAST_VARIANCE)
     for epoch, done in enumerate(np.linspace(0, 1, recipe.epochs, endpoint=False).tolist()):
         trainer.optimizer.momentum = (1 - done) * _FIRST_MOMENTUM + done * training.momentum
-        loss = trainer.epoch(rows, int(rng.integers(1 << 32)), training.rate * (1 - done))
+        loss = trainer.epoch(rows, int(rng.integers(1 << 32)), rate * (1 - done))
         if not loss <= _BLOWN_UP * network.inputs:
             raise Diverged(f"Training diverged. Give a --rate below {training.rate:g}.")
         losses[epoch] = loss

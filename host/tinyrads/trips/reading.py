@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from tinyrads.tables import is_table
+from tinyrads.trips.tracks import is_track
 from tinyrads_codegen.errors import TinyradsError
 
 MOST_TRIPS = 2_000_000
@@ -15,6 +17,7 @@ _TRIED = 5  # files that `is_trips` opens: labels and notes may lie among the tr
 
 class Trip(NamedTuple):
     root: Path
+    home: str  # the name of that folder
     id: str  # the rest of its path
 
     @property
@@ -24,29 +27,29 @@ class Trip(NamedTuple):
     @property
     def folders(self) -> list[str]:
         """The names that may be its driver's, the likeliest first."""
-        return [*self.id.split("/")[:-1], self.root.name]
+        return [*self.id.split("/")[:-1], self.home]
+
+    @property
+    def name(self) -> str:
+        """Its id, with the driver in it even if `root` is the driver's own folder."""
+        return self.id if "/" in self.id else f"{self.home}/{self.id}"
 
 
 def is_trips(path: Path) -> bool:
     """Whether it is a GPX file or a folder of trips. A single CSV file is taken for a table."""
     if not path.is_dir():
         return path.suffix.lower() == ".gpx"
-    for _, name in zip(range(_TRIED), _walk(path), strict=False):
-        from tinyrads.trips.tracks import is_track
-
-        if is_track(path / name):
-            return True
-    return False
+    return any(is_track(path / name) for name in islice(_walk(path), _TRIED))
 
 
 def find_trips(path: Path) -> list[Trip]:
     """Every trip, in the order of its name with numbers counted as numbers."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its name, and "." gets one)
     if not path.is_dir():
-        return [Trip(whole.parent, whole.name)]
+        return [Trip(path.parent, whole.parent.name, whole.name)]
     trips = []
     for name in _walk(path):
-        trips.append(Trip(whole, name))
+        trips.append(Trip(path, whole.name, name))
         if len(trips) > MOST_TRIPS:
             raise TinyradsError(f"{path} holds over {MOST_TRIPS:,} trips. Split the fleet.")
     if not trips:

@@ -24,6 +24,7 @@ Legs = NDArray[np.float16]  # legs x (east, north), metres: good to 1 part in 2,
 
 TOLERANCE = 8.0  # m that a simplified path may stray
 REACH = 400.0  # m of road on each side of a corner
+SHORTEST = 1000.0  # m of a segment: a single corner has its like in many towns
 _POINTS = 9  # taken along that road
 _FIT = 4.0  # m, root mean square, between roads that count as the same
 _BEND = 16.0  # m, root mean square, off a straight line: straight roads are all alike
@@ -113,16 +114,18 @@ class Pairs(NamedTuple):
     same_route: NDArray[np.bool_]
 
 
-Rows = TypeVar("Rows", Matches, Pairs)
+Rows = TypeVar("Rows", Matches, Segments, Pairs)
 
 
-def match(paths: Paths, known: Paths, selves: Indices) -> Matches:
-    """`selves` is the place of each trip among the known, or -1: none is matched with itself."""
-    ours, theirs = paths.bends(), known.bends()
+def match(ours: Bends, theirs: Bends, selves: Indices) -> Matches:
+    """`selves` is the place of each of our trips among theirs, or -1: none matches itself."""
     count = len(theirs.trip)
     tree = KDTree(_shapes(np.concatenate([theirs.roads, theirs.roads[:, ::-1]])))
-    found = tree.query(_shapes(ours.roads), _NEAREST, distance_upper_bound=_FIT * _POINTS**0.5)[1]
-    found = np.reshape(found, (-1, _NEAREST))
+    # With `eps` the search skips far branches: a third less time, for 1 match in 500.
+    near = tree.query(
+        _shapes(ours.roads), _NEAREST, eps=1, distance_upper_bound=_FIT * _POINTS**0.5
+    )
+    found = np.reshape(near[1], (-1, _NEAREST))
     bend, rank = np.nonzero(found < 2 * count)
     backward, other = np.divmod(found[bend, rank], max(count, 1))
     every = Matches(
@@ -143,7 +146,8 @@ def segments(matches: Matches) -> Segments:
     last = np.flatnonzero(np.r_[~joined, True][: len(at)])
     reach = REACH * sense[first]
     ends = at[first] - REACH, at[last] + REACH, other_at[first] - reach, other_at[last] + reach
-    return Segments(trip[first], other[first], *ends)
+    every = Segments(trip[first], other[first], *ends)
+    return _rows(every, every.end - every.start >= SHORTEST)
 
 
 def pairs(shared: Segments, paths: Paths, known: Paths) -> Pairs:
@@ -171,7 +175,7 @@ def repeated_routes(found: Pairs, selves: Indices, count: int) -> NDArray[np.int
 
 
 def _rows(table: Rows, chosen: NDArray[Any]) -> Rows:
-    return table._make(column[chosen] for column in table)
+    return type(table)(*(column[chosen] for column in table))
 
 
 def _shapes(roads: Steps) -> Doubles:

@@ -20,7 +20,7 @@ Codes = NDArray[np.int8]  # trips x habits
 _UNIT = 32  # of a code, for one deviation
 _WIDTH = 1.3  # of the kernel, as a squared distance per habit: 2/3 of that between unrelated trips
 _RIDGE = 0.2
-_COPY = 0.995  # trips so alike are one recording, perhaps turned or saved another way
+_COPY = 0.95  # trips so alike are one recording, perhaps turned or saved another way
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from tinyrads.sequences.times import read_times
 from tinyrads.tables import Sheet, name_key, read_sheet
 from tinyrads.tables.sheet import Doubles, listed
 from tinyrads.tables.spelling import is_word
@@ -20,14 +21,16 @@ MOST_SECONDS = 86_400
 SPARSEST = 10  # seconds that usually pass between fixes
 PAUSE = 30  # seconds without a fix, beyond which the way between is not guessed
 
+_METRES = r"( ?[(\[]?(m|met(re|er)s)[)\]]?)?"
+_DEGREES = r"( ?[(\[]?(°|deg(rees)?)[)\]]?)?"
 _HEADINGS = {
-    "x": r"x|east(ing)?",
-    "y": r"y|north(ing)?",
-    "latitude": r"(gps |position )?lat(itude)?",
-    "longitude": r"(gps |position )?(lon|lng|long|longitude)",
-    "time": r"(gps |utc )?(t|time ?(stamp)?|date[ /]?time|seconds)( utc)?",
+    "x": rf"(x|east(ing)?){_METRES}",
+    "y": rf"(y|north(ing)?){_METRES}",
+    "latitude": rf"(gps )?lat(itude)?{_DEGREES}",
+    "longitude": rf"(gps )?(lon|lng|long|longitude){_DEGREES}",
+    "time": r"(gps |utc )?(t|time ?(stamp)?|date[ /]?time|seconds)( ?[(\[].*| m?s| utc)?",
 }
-_UNIT = r"( ?[(\[].*[)\]]| (m|s|deg))?"
+_DAY = 86_400
 _EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.694_379_99e-3  # WGS 84
 
 
@@ -69,7 +72,7 @@ def _gpx(path: Path, content: bytes) -> Sheet:
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise TinyradsError(f"{path} is damaged, or no GPX ({error}). Export it again.") from error
     rows = [(p.get("lat", ""), p.get("lon", ""), p.findtext("{*}time", "").strip()) for p in points]
-    if not any(time for *_, time in rows):
+    if not (rows := [row for row in rows if row[2]]):
         raise TinyradsError(f"{path} has no track points with times. Export a recorded track.")
     return parse(str(path), "\n".join(map("\t".join, [("lat", "lon", "time"), *rows])), "\t")
 
@@ -80,12 +83,11 @@ def _columns(sheet: Sheet) -> dict[str, str]:
         return dict(zip("xy", sheet.names, strict=True))  # degrees would not start from zero
     found: dict[str, str] = {}
     for role, pattern in _HEADINGS.items():
-        names = [
-            name for name in sheet.names if re.fullmatch(f"({pattern}){_UNIT}", name_key(name))
-        ]
+        names = [name for name in sheet.names if re.fullmatch(pattern, name_key(name))]
         if len(names) > 1:
             raise TinyradsError(f"{sheet.source} has {role} in {listed(names)}. Keep only one.")
-        found |= dict.fromkeys([role], names[0]) if names else {}
+        if names:
+            found[role] = names[0]
     if not (found.keys() >= {"x", "y"} or found.keys() >= {"latitude", "longitude", "time"}):
         raise TinyradsError(
             f"{sheet.source} has the columns {listed(sheet.names)}. Give x and y in metres, "
@@ -136,12 +138,15 @@ def _numbers(sheet: Sheet, name: str, most: float) -> Doubles:
 
 
 def _times(sheet: Sheet, name: str) -> Doubles:
-    from datetime import datetime
-
-    numbers = sheet[name].numbers()
-    if np.isfinite(numbers).any():
-        return numbers
-    return np.array([datetime.fromisoformat(cell).timestamp() for cell in sheet[name].text()])
+    """In seconds."""
+    times = read_times(sheet, name)
+    if (
+        re.search(r"\bms\b", name_key(name)) or times.min() > 1e11
+    ):  # as seconds, after the year 5000
+        return times / 1000
+    if times.min() >= 0 and times.max() < _DAY:  # a time of day starts again at midnight
+        return np.unwrap(times, period=_DAY)
+    return times
 
 
 def _metres(longitude: Doubles, latitude: Doubles) -> Steps:
