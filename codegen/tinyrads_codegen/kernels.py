@@ -20,8 +20,8 @@ from tinyrads_codegen.network import (
     Training,
 )
 
-STACK = 512  # no call nests deeper than four frames, and none has an array
-# Bytes of flash, at the optimization level that makes each part largest.
+STACK = 512  # calls nest a few frames deep, and none has an array
+# Bytes of flash for the C around the kernels, with room for -O0.
 Q8_CODE, TRAINING_CODE, LAYER_CODE = 2500, 6500, 400
 
 

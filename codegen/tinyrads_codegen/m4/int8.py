@@ -148,6 +148,7 @@ def _tile(stage: Stage, outputs: int, start: int, source: int, tiles: int) -> Co
                 work = [line for word, w in enumerate(ws) for line in multiply(word, x, w)]
                 yield Skippable(f"cbz {x},", loads + work)
 
+    # In a smaller tile, or with fewer inputs, the test costs what it saves.
     skipping = stage.source is Activation.RELU and outputs == Q8_TILE and stage.inputs > 4
     depth = pairs(stage.inputs)
     size = tiling.unrolling(depth, 1 + 4 * words, 8 * outputs, tiles)

@@ -55,7 +55,8 @@ def update(stage: Stage, layout: Layout, optimizer: Optimizer) -> Code:
 
 def compare(outputs: int, samples: int) -> Code:
     y, targets, losses = Matrix("r0", outputs), Matrix("r1", outputs), Matrix("r2", 1)
-    loss, gain, *free = FLOATS[: 32 if outputs * samples > 150 else 16]  # the upper must be saved
+    # Saving and restoring the upper registers pays only over many values.
+    loss, gain, *free = FLOATS[: 32 if outputs * samples > 150 else 16]
     size = len(free) // 2
 
     def differences(part: range) -> Code:
