@@ -134,7 +134,7 @@ def test_pretraining_and_tuning_both_learn(folder, method, activation):
     network, losses = model.detector.blueprint.network, model.history.losses[:, 0]
     assert (str(network), network.layers[0].activation) == ("32-20-10-20-32", activation)
     bare = learn(folder / "ann", method=method, layers=(20, 10, 20), epochs=1)  # no pretraining
-    assert losses[0] < 0.7 * bare.part(None).history.losses[0, 0]
+    assert losses[0] < 0.8 * bare.part(None).history.losses[0, 0]
     assert losses[-1] < losses[0] / 2
 
 

@@ -73,7 +73,7 @@ class Cohort:
     def judge(
         self, trips: Sequence[Trip], owners: Sequence[int], int8: bool, judge: Judge = on_host
     ) -> list[Finding]:
-        results = measure_all(trips)
+        results = list(measure_all(trips))
         read = [n for n, result in enumerate(results) if isinstance(result, Measures)]
         measured = [result for result in results if isinstance(result, Measures)]
         found = iter(self._findings(measured, np.array(owners)[read], int8, judge) if read else ())
@@ -129,7 +129,7 @@ def _usable(
 ) -> tuple[dict[str, list[Measures]], dict[str, str]]:
     usable, set_aside = {}, dict[str, str]()
     for name, trips in folders.items():
-        results = measure_all(trips)
+        results = list(measure_all(trips))
         set_aside |= {t.name: r for t, r in zip(trips, results, strict=True) if isinstance(r, str)}
         if len(own := [r for r in results if isinstance(r, Measures)]) >= FEWEST_TRIPS:
             usable[name] = own

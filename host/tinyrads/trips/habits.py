@@ -4,7 +4,6 @@ Most are taken within a band of speed, so that they say how a road was driven an
 of road it was. One that a trip gives no occasion for is NaN.
 """
 
-from itertools import pairwise
 from math import log1p, nan
 
 import numpy as np
@@ -13,7 +12,8 @@ from tinyrads.tables.sheet import Doubles
 from tinyrads.trips.features import STOPPED
 from tinyrads.trips.motion import Motion, mean, percentiles
 
-_BANDS = (1, 4, 8, 13, 20, np.inf)  # m/s
+_BANDS = np.array([1.0, 4, 8, 13, 20])  # m/s, where each starts
+_RANKS = ((3, 20, 80, 97), (50, 85, 98), (25, 50, 90), (50, 90))  # of each signal in a band
 _SPEEDS = np.array([0.01, 0.12, 0.25, 0.5, 1, 2, 4, 8, 12, 16, 20, 25, 30])  # m/s
 _JERKS = 0.05 * 2.0 ** np.arange(7) + 1e-6  # m/s^3, just off the values that rounding produces
 _SMOOTH = np.array([0.25, 0.5, 0.25])
@@ -43,19 +43,19 @@ def _handling(motion: Motion) -> list[float]:
     """Pedals and wheel: how hard, how abruptly, and for how long at a time."""
     along, across, moving = motion.acceleration, motion.sideways, motion.moving
     jerk, swerve = _change(along), _change(across)
-    signals = (
-        (np.convolve(along, _SMOOTH, "same"), (3, 20, 80, 97)),
-        (np.abs(across), (50, 85, 98)),
-        (np.abs(jerk), (25, 50, 90)),
-        (np.abs(swerve), (50, 90)),
-    )
-    row = percentiles(along[moving], (1, 10, 25, 75, 90, 99)) + _shares(
-        np.abs(jerk[moving]), _JERKS
-    )
-    for low, high in pairwise(_BANDS):
-        band = np.flatnonzero((motion.pace > low) & (motion.pace <= high))
-        for signal, ranks in signals:
-            row += percentiles(signal[band], ranks)
+    signals = np.abs([along, across, jerk, swerve])
+    row = percentiles(along[moving], (1, 10, 25, 75, 90, 99)) + _shares(signals[2][moving], _JERKS)
+    signals[0] = np.convolve(along, _SMOOTH, "same")
+    bands = _BANDS.searchsorted(motion.pace)
+    for band in range(1, len(_BANDS) + 1):
+        ordered = signals.compress(bands == band, axis=1)
+        ordered.sort()
+        last = ordered.shape[1] - 1
+        row += [
+            ordered.item(signal, (rank * last + 50) // 100) if last >= 0 else nan
+            for signal, ranks in enumerate(_RANKS)
+            for rank in ranks
+        ]
     row += _echoes(along * moving, 2, (1, 2, 3, 5, 8)) + _echoes(jerk * moving, 0.5, (1, 2, 3, 4))
     return row + _echoes(across, 2, (1, 2, 3, 5)) + _echoes(swerve * moving, 0.5, (1, 2, 3))
 

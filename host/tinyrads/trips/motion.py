@@ -25,7 +25,8 @@ def jumps(steps: Steps) -> NDArray[np.bool_]:
 class Motion:
     """`steps` and `speed` have a value for each second, the rest for each pair of seconds."""
 
-    def __init__(self, steps: Steps, wrong: NDArray[np.bool_]) -> None:
+    def __init__(self, steps: Steps) -> None:
+        wrong = jumps(steps)
         self.jumps = np.count_nonzero(wrong)
         if self.jumps:
             steps = np.interp(np.arange(len(steps)), np.flatnonzero(~wrong), steps[~wrong])

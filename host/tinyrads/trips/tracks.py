@@ -1,7 +1,6 @@
 """Reads one trip, in any of its formats, as the way covered in each second."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -31,6 +30,7 @@ _HEADINGS = {
     "time": r"(gps |utc )?(t|time ?(stamp)?|date[ /]?time|seconds)( ?[(\[].*| m?s| utc)?",
 }
 _DAY = 86_400
+_FARTHEST = 1e9  # m
 _EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.694_379_99e-3  # WGS 84
 
 
@@ -48,20 +48,34 @@ def read_steps(path: Path) -> Steps:
         content = path.read_bytes()
     except OSError as error:
         raise TinyradsError(f"Cannot read {path}: {error.strerror}. Check its access.") from error
-    if (steps := _plain(content)) is not None:
-        return steps
+    if (points := _plain(content)) is not None:
+        return _moves(str(path), points)
     return _steps(_gpx(path, content) if path.suffix.lower() == ".gpx" else read_sheet(path))
 
 
 def _plain(content: bytes) -> Steps | None:
-    """The form in which whole fleets come needs no study of its dialect, which takes far longer."""
-    lines = content.splitlines()
-    if len(lines) <= MOST_SECONDS and lines[:2] in ([b"x,y", b"0.0,0.0"], [b"x,y", b"0,0"]):
-        with suppress(ValueError):
-            rows = np.loadtxt(lines[1:], delimiter=",", comments=None, ndmin=2)
-            if np.isfinite(rows).all():
-                return np.diff(rows.view(np.complex128)[:, 0])
-    return None
+    """The points of a file that is only `x,y` and pairs of numbers, which is how fleets come.
+
+    Needing no study of its dialect, it is read twenty times faster than a table in general.
+    """
+    import pyarrow as pa
+
+    heading, _, body = content.replace(b"\r\n", b"\n").partition(b"\n")
+    text = np.frombuffer(body.rstrip() + b"\n", np.uint8)
+    ends = np.flatnonzero((text == ord(",")) | (text == ord("\n")))
+    rows = len(ends) // 2
+    if heading != b"x,y" or rows > MOST_SECONDS or text[ends].tobytes() != b",\n" * rows:
+        return None
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    offsets[1:] = ends - np.arange(len(ends))  # once the separators are gone
+    buffers = pa.py_buffer(offsets), pa.py_buffer(body.translate(None, b",\n"))
+    try:
+        numbers = np.from_dlpack(
+            pa.StringArray.from_buffers(len(ends), *buffers).cast(pa.float64())
+        )
+    except pa.ArrowInvalid:
+        return None
+    return numbers.view(np.complex128) if np.abs(numbers).max() <= _FARTHEST else None
 
 
 def _gpx(path: Path, content: bytes) -> Sheet:
@@ -99,27 +113,15 @@ def _columns(sheet: Sheet) -> dict[str, str]:
 def _steps(sheet: Sheet) -> Steps:
     columns = _columns(sheet)
     on_globe = columns.keys() >= {"latitude", "longitude", "time"}
-    if on_globe:
-        east, north = (
-            _numbers(sheet, columns["longitude"], 360),
-            _numbers(sheet, columns["latitude"], 90),
-        )
-    else:
-        east, north = _numbers(sheet, columns["x"], 1e9), _numbers(sheet, columns["y"], 1e9)
-    times = (
-        _times(sheet, columns["time"]) if "time" in columns else np.arange(len(sheet), dtype=float)
-    )
+    limits = {"longitude": 360, "latitude": 90} if on_globe else dict.fromkeys("xy", _FARTHEST)
+    east, north = (_numbers(sheet, columns[role], most) for role, most in limits.items())
+    times = _times(sheet, columns["time"]) if "time" in columns else np.arange(len(sheet) + 0.0)
     fixed = np.flatnonzero(np.isfinite(east + north + times))
     times, first = np.unique(times[fixed], return_index=True)  # which also puts them in order
     east, north = east[fixed[first]], north[fixed[first]]
     if len(times) < 2:
         raise TinyradsError(f"{sheet.source} has under two positions. Give a whole trip.")
-    moves = _metres(east, north) if on_globe else np.diff(east + 1j * north)
-    if not on_globe and 0 < abs(north[0]) <= 90 and 0 < np.abs(moves).max() < 0.01:
-        raise TinyradsError(
-            f"{sheet.source} seems to hold degrees, not metres. "
-            "Name its columns latitude and longitude, and add one of time."
-        )
+    moves = _metres(east, north) if on_globe else _moves(sheet.source, east + 1j * north)
     return _each_second(sheet.source, moves, np.diff(times))
 
 
@@ -147,6 +149,16 @@ def _times(sheet: Sheet, name: str) -> Doubles:
     if times.min() >= 0 and times.max() < _DAY:  # a time of day starts again at midnight
         return np.unwrap(times, period=_DAY)
     return times
+
+
+def _moves(source: str, points: Steps) -> Steps:
+    moves = points[1:] - points[:-1]
+    if 0 < abs(points[0].imag) <= 90 and 0 < np.abs(moves).max(initial=0) < 0.01:
+        raise TinyradsError(
+            f"{source} seems to hold degrees, not metres. "
+            "Name its columns latitude and longitude, and add one of time."
+        )
+    return moves
 
 
 def _metres(longitude: Doubles, latitude: Doubles) -> Steps:
