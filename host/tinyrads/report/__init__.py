@@ -1,0 +1,5 @@
+"""One HTML file, with nothing outside it, on how a model does on some data."""
+
+from tinyrads.report.page import report
+
+__all__ = ["report"]
