@@ -87,7 +87,8 @@ def test_a_missing_covered_or_frozen_camera_is_a_fault(track_model, scene, rng):
 
 
 def test_the_button_teaches_a_new_board_its_scene_for_good(scene, rng):
-    flash, frames = Flash(), cycle([scene.frame(rng) for _ in range(23)])
+    passers = [[scene.person(rng)] * (n % 8 == 7 and n > 40) for n in range(61)]
+    flash, frames = Flash(), cycle([scene.frame(rng, *things) for things in passers])
     board = Alone(starter(), lambda: next(frames), flash)
     assert board.run(2) == [FAULT] * 2  # untrained
     board.press(ticks=3)

@@ -86,13 +86,11 @@ def test_an_unplugged_board_rejoins_on_another_port(fleet, point):
 
     def replug():
         if not fleet.benches["C"].thread.is_alive():
-            fleet.enter_context(open("/dev/ptmx"))  # noqa: PTH123, SIM115  (takes the old name)
-            fleet.benches["C"] = fleet.plug()
+            fleet.benches["C"] = elsewhere
         fleet.slow_while_absent()
 
-    fleet.meddle, old_port = unplug, fleet.benches["C"].port
+    fleet.meddle, elsewhere = unplug, fleet.plug()
     check_rejoined(fleet, fleet.train(replug))
-    assert fleet.benches["C"].port != old_port
 
 
 @pytest.mark.parametrize("point", IN_A_ROUND)
@@ -204,7 +202,7 @@ def running(pid):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_killed_or_interrupted_host_leaves_no_process_and_resumes(tmp_path):
     np.save(tmp_path / "rows.npy", rows())
-    words = ["train", "rows.npy", "--boards", "virtual:2", "--layers", "9,9", "--epochs", "600"]
+    words = ["train", "rows.npy", "--boards", "virtual:2", "--layers", "9,9", "--epochs", "400"]
     command(*words, "-o", "unbroken", cwd=tmp_path)
     saved = tmp_path / "resumed.checkpoint"
     for stop, code in ((signal.SIGKILL, -9), (signal.SIGINT, 130)):

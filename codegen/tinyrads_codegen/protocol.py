@@ -103,3 +103,4 @@ class Trouble(IntEnum):
     NOT_FINITE = 18
     UNTRAINED = 19
     NOT_LEARNED = 20
+    OCCUPIED = 21

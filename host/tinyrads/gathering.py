@@ -8,7 +8,6 @@ import numpy as np
 from tinyrads.boards.board import Board, fault_name
 from tinyrads.boards.errors import BoardError
 from tinyrads.boards.session import open_boards
-from tinyrads.detector import Scaler
 from tinyrads.events import Listener, Note, Step, unheard
 from tinyrads.federation.roster import in_parallel
 from tinyrads.federation.rounds import Schedule, federate
@@ -19,6 +18,7 @@ from tinyrads.kinds.base import Recipe
 from tinyrads.model import History, Model
 from tinyrads.options import Options
 from tinyrads_codegen.contents import Contents
+from tinyrads_codegen.network import Floats
 from tinyrads_codegen.protocol import LESSON_EPOCHS, Region, State
 
 _FEWEST = 16  # samples
@@ -73,48 +73,60 @@ class GatheringParticipant(BoardParticipant):
         self.contents = contents
         self.board.write(Region.SETTINGS, contents.settings.tobytes())
 
+    def moments(self) -> Moments:
+        return Moments(self.gathered, *self.board.moments().T)
+
+
+def redrafted(start: Model, options: Options) -> tuple[Model, int]:
+    """The model with the user's choices in it, and the epochs to train it for."""
+    old = start.detector
+    recipe = options.recipe(Recipe(old.blueprint, old.scaler, old.rule, LESSON_EPOCHS))
+    detector = replace(old, blueprint=recipe.blueprint, rule=recipe.rule)
+    return replace(start, detector=detector, alarm=options.alarm_rule(start.alarm)), recipe.epochs
+
 
 def train_on_gathered(
     start: Model, options: Options, listener: Listener, output: PathLike | None
 ) -> Model:
     """Train one network on boards that each have their own samples, and leave it on them."""
-    old = start.detector
-    recipe = options.recipe(Recipe(old.blueprint, old.scaler, old.rule, LESSON_EPOCHS))
-    detector = replace(old, blueprint=recipe.blueprint, rule=recipe.rule)
-    draft = replace(start, detector=detector, alarm=options.alarm_rule(start.alarm))
+    draft, epochs = redrafted(start, options)
+    detector, blueprint = draft.detector, draft.detector.blueprint
     with open_fleet(draft, options, listener) as boards:
         contents = draft.contents(trainable=True)
         members = [GatheringParticipant(b, contents, options.gather, listener) for b in boards]
         with enlisted(members):
-            if not recipe.blueprint.frames:
-                detector = replace(detector, scaler=_scaler(members))
+            if not blueprint.frames:
+                moments = in_parallel(GatheringParticipant.moments, members)
+                detector = replace(detector, scaler=merged_scaler(moments))
                 contents = replace(draft, detector=detector).contents(trainable=True)
                 in_parallel(lambda member: member.brief(contents), members)
             packed = not options.exact and can_pack(draft)
-            training = recipe.blueprint.training
-            schedule = Schedule(training, recipe.epochs, options.seed, options.averaging, packed)
+            schedule = Schedule(blueprint.training, epochs, options.seed, options.averaging, packed)
             outcome = federate(members, detector.weights, schedule, listener)
-            calibrations: list[Calibration] = []
-
-            def finish(board: Board) -> None:
-                board.write(Region.WEIGHTS, outcome.weights.tobytes())
-                histograms = board.calibrate(int8=False), board.calibrate(int8=True)
-                settings = board.read(Region.SETTINGS, contents.settings.nbytes)
-                ranges = np.frombuffer(settings, contents.settings.dtype)["ranges"]
-                board.save()
-                calibrations.append(Calibration(ranges.reshape(-1, 2), *histograms))
-
-            with_each(members, finish, listener)
-    if not calibrations:
-        raise BoardError("No board was left to set a threshold. Check their cables, and try again.")
+            calibrations = settle(members, outcome.weights, listener)
     detector = calibrated(replace(detector, weights=outcome.weights), calibrations)
     model = replace(draft, detector=detector, history=History(outcome.counts, outcome.losses))
-    if recipe.blueprint.frames:
+    if blueprint.frames:
         listener(Note("Each board keeps its own reference frame: the model file has none of them."))
     if output:
         model.save(output)
     return model
 
 
-def _scaler(members: Sequence[GatheringParticipant]) -> Scaler:
-    return merged_scaler(in_parallel(lambda m: Moments(m.gathered, *m.board.moments().T), members))
+def settle(
+    members: Sequence[GatheringParticipant], weights: Floats, listener: Listener
+) -> list[Calibration]:
+    """Have each board take the weights, set its own threshold, and save."""
+    layout, calibrations = members[0].contents.settings.dtype, []
+
+    def finish(board: Board) -> None:
+        board.write(Region.WEIGHTS, weights.tobytes())
+        histograms = board.calibrate(int8=False), board.calibrate(int8=True)
+        ranges = np.frombuffer(board.read(Region.SETTINGS, layout.itemsize), layout)["ranges"]
+        board.save()
+        calibrations.append(Calibration(ranges.reshape(-1, 2), *histograms))
+
+    with_each(members, finish, listener)
+    if not calibrations:
+        raise BoardError("No board was left to set a threshold. Check their cables, and try again.")
+    return calibrations

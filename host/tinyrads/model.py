@@ -35,6 +35,7 @@ class History:
     samples: tuple[int, ...] = ()  # that each participant trained on
     losses: Floats = field(default_factory=_no_losses)  # epochs x participants; NaN: absent
     set_aside: dict[str, str] = field(default_factory=dict)  # id: why it was not trained on
+    scores: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # of some trained on
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Model:
             **prefixed("data", kind_tensors),
             "ranges": detector.ranges,
             "losses": self.history.losses,
+            "scores": self.history.scores,
         }
         return facts, tensors
 
@@ -88,7 +90,9 @@ class Model:
             kind_named(facts["kind"]).load(facts["data"], under("data", tensors)),
             detector,
             AlarmRule(**facts["alarm"]),
-            History(tuple(facts["samples"]), tensors["losses"], facts["set_aside"]),
+            History(
+                tuple(facts["samples"]), tensors["losses"], facts["set_aside"], tensors["scores"]
+            ),
         )
 
     def contents(self, trainable: bool | None = None) -> Contents:

@@ -1,12 +1,15 @@
 """A virtual board in this process, with a sensor fed from files and flash kept in one."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tinyrads.boards.chip import PAGE, Chip, Flash, Peripherals
+from tinyrads.boards.chip import PAGE, Chip, Flash, Peripherals, serve
 from tinyrads.boards.cortex import FLASH_END
-from tinyrads.boards.virtual import firmware_image
+from tinyrads.boards.virtual import firmware_image, port_of, running
 from tinyrads.files import PathLike, existing, write_atomically
 from tinyrads.model import Model, load_detector
 from tinyrads.starter import starter
@@ -72,6 +75,19 @@ class Simulation:
             self.show(" ".join(str(light.name).lower() for light in Light(lights)))
 
 
+@contextmanager
+def simulated(model: Model, feed: Path) -> Iterator[str]:
+    """The port of a `Simulation` in a process of its own, which never outlives this one."""
+    # What can go wrong does so here, where the caller hears of it. The build is then cached.
+    next(_readings(model, existing(feed)))
+    firmware_image(model.contents())
+    with ExitStack() as stack:
+        with TemporaryDirectory() as folder:
+            model.save(saved := Path(folder, "model"))
+            port = port_of(stack.enter_context(running(__name__, saved, feed)))
+        yield port
+
+
 def _readings(model: Model, path: Path) -> Iterator[bytes | None]:
     if model.detector.blueprint.frames:
         from tinyrads.vision.reading import read_frames
@@ -83,3 +99,7 @@ def _readings(model: Model, path: Path) -> Iterator[bytes | None]:
 def _over_and_over(model: Model, path: Path) -> Iterator[bytes | None]:
     while True:
         yield from _readings(model, path)
+
+
+if __name__ == "__main__":
+    serve(Simulation(sys.argv[1], feed=sys.argv[2]).chip)

@@ -26,6 +26,7 @@ from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Activation, Floats
 
 _NAMED = 20  # samples that were set aside
+_REMEMBERED = 512  # scores of training samples, for a report to compare new data with
 _SURVEYED = 4096  # samples on which the first loss is taken, and dead units are sought
 
 
@@ -115,7 +116,8 @@ def fit(
         )
         for note in (*_dead_units(detector, survey), *_thin_support(detector, lesson.support)):
             listener(Note(note))
-        history = History(outcome.counts, outcome.losses, dict(lesson.set_aside))
+        scores = detector.judge(survey[:: len(survey) // _REMEMBERED + 1], int8=False).scores
+        history = History(outcome.counts, outcome.losses, dict(lesson.set_aside), scores)
         model = replace(draft, detector=detector, history=history)
         if output and checkpoint:
             model.save(output)

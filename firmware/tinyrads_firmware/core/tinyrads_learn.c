@@ -9,7 +9,7 @@
 #define USUAL_SAMPLES (TINYRADS_FRAMES ? 96 : 256)
 #define SETTLE_READINGS 4 /* for the hand to leave, and the exposure to settle */
 #define REFERENCE_FRAMES 8
-#define MOST_MISSES 10
+#define MOST_MISSES 25 /* in a row: ten seconds of a camera's */
 
 static tinyrads_value *sample_at(tinyrads_board *board, uint32_t n) {
     return board->samples + n * TINYRADS_INPUTS;
@@ -80,6 +80,24 @@ static void keep_sample(tinyrads_board *board, const tinyrads_value *sample) {
 
 #if TINYRADS_FRAMES
 
+/* Keep a frame's tiles, or return its fault. One person or tram among the samples would lift
+ * the threshold above all others. */
+static uint8_t keep_frame(tinyrads_board *board, const uint8_t *frame) {
+    tinyrads_detector *detector = &board->detector;
+    tinyrads_embed(&detector->eye, &detector->view, frame, &detector->sight);
+    if (detector->sight.fault) {
+        return detector->sight.fault;
+    }
+    tinyrads_scale(&detector->settings, detector->sight.tiles, detector->x);
+    for (uint32_t i = 0; i < TINYRADS_INPUTS; i++) {
+        if (detector->x[i] > 1.5f * detector->settings.least_threshold) {
+            return TINYRADS_TROUBLE_OCCUPIED;
+        }
+    }
+    keep_sample(board, detector->sight.tiles);
+    return 0;
+}
+
 /* Use one frame; returns its fault. A disturbed copy teaches what a knock or a cloud does. */
 static uint8_t use_reading(tinyrads_board *board, uint8_t *frame) {
     tinyrads_detector *detector = &board->detector;
@@ -97,17 +115,12 @@ static uint8_t use_reading(tinyrads_board *board, uint8_t *frame) {
         }
         return 0;
     }
-    tinyrads_embed(&detector->eye, &detector->view, frame, &detector->sight);
-    if (detector->sight.fault) {
-        return detector->sight.fault;
+    uint8_t fault = keep_frame(board, frame);
+    if (!fault && board->gathered < lesson->wanted) {
+        tinyrads_disturb(frame, board->gathered);
+        keep_frame(board, frame);
     }
-    keep_sample(board, detector->sight.tiles);
-    tinyrads_disturb(frame, board->gathered);
-    tinyrads_embed(&detector->eye, &detector->view, frame, &detector->sight);
-    if (!detector->sight.fault && board->gathered < lesson->wanted) {
-        keep_sample(board, detector->sight.tiles);
-    }
-    return 0;
+    return fault;
 }
 
 static void fit_scaler(tinyrads_board *board) {

@@ -127,8 +127,12 @@ def _leave_with_parent() -> None:
     os._exit(0)
 
 
-if __name__ == "__main__":
+def serve(chip: Chip) -> None:
+    """Print the port, and run until standard input closes."""
     threading.Thread(target=_leave_with_parent, daemon=True).start()
-    chip = Chip(Path(sys.argv[1]), Peripherals())
     print(chip.peripherals.wire.port, flush=True)
     chip.run()
+
+
+if __name__ == "__main__":
+    serve(Chip(Path(sys.argv[1]), Peripherals()))

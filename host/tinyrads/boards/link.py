@@ -105,8 +105,12 @@ class Link:
     def _listen(self, echo: bytes, expect: int, until: float) -> bytes | None:
         """The reply; or nothing, once either way was damaged; or None, if all stays silent."""
         least = len(b"\0\1") + _HEADER.size + expect + 4 + 1
+        damaged = False
         while time.monotonic() < until:
-            self.buffer += self.serial.read(max(1, least - len(self.buffer)))
+            data = self.serial.read(max(1, least - len(self.buffer), self.serial.in_waiting))
+            if damaged and not data:  # only on a quiet line, lest repeats pile up
+                return b""
+            self.buffer += data
             start = self.buffer.rfind(b"\0")
             frames = self.buffer[: start + 1].split(b"\0")
             self.buffer = self.buffer[max(start, 0) :][-_LONGEST:]
@@ -116,7 +120,7 @@ class Link:
                     return message
             if any(not message or message[3] == Status.DAMAGED for message in messages):
                 trace.debug("%s < damaged", self.port)
-                return b""
+                damaged = True
         return None
 
     def _body(self, opcode: Opcode, reply: bytes, expect: int) -> bytes:

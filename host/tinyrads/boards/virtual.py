@@ -25,18 +25,25 @@ def firmware_image(contents: Contents, compiler: toolchain.Compiler | None = Non
 def virtual_ports(image: Path, count: int) -> Iterator[list[str]]:
     """Run `count` boards on this image for as long as the context lasts."""
     with ExitStack() as stack:
-        processes = [stack.enter_context(_running(image)) for _ in range(count)]
-        ports = [process.stdout.readline().strip() for process in processes if process.stdout]
-        if not all(ports):
-            raise BoardError("A virtual board did not start. Its own message is above.")
-        yield ports
+        processes = [
+            stack.enter_context(running("tinyrads.boards.chip", image)) for _ in range(count)
+        ]
+        yield [port_of(process) for process in processes]
+
+
+def port_of(process: subprocess.Popen[str]) -> str:
+    """Wait until the board is up."""
+    if port := process.stdout and process.stdout.readline().strip():
+        return port
+    raise BoardError("A virtual board did not start. Its own message is above.")
 
 
 @contextmanager
-def _running(image: Path) -> Iterator[subprocess.Popen[str]]:
+def running(module: str, *arguments: Path) -> Iterator[subprocess.Popen[str]]:
+    """A module that ends in `chip.serve`, as a process."""
     # In its own session, Ctrl-C reaches the host alone, which then stops the board in order.
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "tinyrads.boards.chip", image],
+        [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

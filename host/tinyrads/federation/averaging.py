@@ -31,15 +31,15 @@ def _trimmed(changes: Changes, counts: Sequence[int]) -> Changes:
 
 class Averaging(NamedTuple):
     combine: Callable[[Changes, Sequence[int]], Changes]
-    momentum: float  # of the host's, over the combined changes
-    most_parts: int  # rounds in an epoch
+    momentum: float  # the host's, over the combined changes, in a long run
+    rounds: int  # a run of fewer epochs splits each into several rounds, to come to so many
 
 
 AVERAGINGS = {
-    "steady": Averaging(_mean, 0.5, 8),
+    "steady": Averaging(_mean, 0.9, 100),
     "plain": Averaging(_mean, 0.0, 1),
-    "median": Averaging(_median, 0.0, 8),
-    "trimmed": Averaging(_trimmed, 0.0, 8),
+    "median": Averaging(_median, 0.0, 100),
+    "trimmed": Averaging(_trimmed, 0.0, 100),
 }
 
 

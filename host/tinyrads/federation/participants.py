@@ -22,6 +22,10 @@ class Task(NamedTuple):
     parts: int
     seed: int
     rate: float
+    entropy: tuple[int, ...] = ()  # of the round, from which every board's seed comes
+
+    def seeds(self, boards: int) -> list[int]:
+        return list(map(int, np.random.SeedSequence(self.entropy).generate_state(boards)))
 
     def span(self, count: int) -> range:
         return range(self.part * count // self.parts, (self.part + 1) * count // self.parts)

@@ -31,6 +31,7 @@ class Roster:
         self.pool = ThreadPoolExecutor(2 * len(participants))
         self.away: dict[int, Future[None]] = {}  # each one's attempt to rejoin
         self.in_step: set[int] = set()  # these hold the last round's weights
+        self.refused: set[int] = set()  # in the last round
         self.trouble = ""  # the last reason why one left
 
     def close(self) -> None:
@@ -64,6 +65,14 @@ class Roster:
                     pace = max(pace, (time.monotonic() - start) / self.participants[n].count)
         self.in_step = set(updates)
         return dict(sorted(updates.items()))
+
+    def sifted(self, updates: dict[int, Update], reasons: dict[int, str]) -> dict[int, Update]:
+        """The updates against which there is no reason. The user hears of each new one."""
+        for n in sorted(reasons.keys() - self.refused):
+            self.listener(Note(f"Refused the update of {self.participants[n].name}: {reasons[n]}."))
+        self.refused = set(reasons)
+        self.in_step -= self.refused
+        return {n: update for n, update in updates.items() if n not in reasons}
 
     def _dismiss(self, n: int, job: Future[Update], reason: str) -> None:
         self.trouble = reason

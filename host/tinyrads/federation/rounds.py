@@ -19,6 +19,7 @@ from tinyrads_codegen.network import Floats, Training
 
 PATIENCE = 60.0  # seconds for which a run waits with nobody to train
 _ROUND_STEPS = 16  # at least, in a round: fewer would not repay its bytes
+_SETTLING = 10  # times that the host's momentum can die away within a run
 _STRETCH_STEPS = 1000  # at least, between fresh rounds
 _STRETCH_EPOCHS = 20  # but at most so many epochs
 
@@ -35,6 +36,7 @@ class Schedule:
     averaging: str = "steady"
     packed: bool = False  # changes travel in four bits; otherwise weights do, in float32
     first_loss: float = 0.0  # of a sample, before training
+    boards: tuple[int, ...] = ()  # samples on each board, if the participants are gateways
 
 
 class Outcome(NamedTuple):
@@ -76,11 +78,14 @@ class _Run:
         self.roster, self.schedule, self.standing = roster, schedule, standing
         self.names = [participant.name for participant in roster.participants]
         self.counts = tuple(participant.count for participant in roster.participants)
-        self.averaging = AVERAGINGS[schedule.averaging if len(self.counts) > 1 else "plain"]
-        steps = max(1, min(self.counts) // schedule.training.batch)
-        self.parts = min(max(1, steps // _ROUND_STEPS), self.averaging.most_parts)
+        boards = schedule.boards or self.counts
+        self.averaging = AVERAGINGS[schedule.averaging if len(boards) > 1 else "plain"]
+        steps = max(1, min(boards) // schedule.training.batch)
+        wanted = self.averaging.rounds // max(1, schedule.epochs)
+        self.parts = min(max(1, steps // _ROUND_STEPS), max(1, wanted))
+        rounds = max(1, schedule.epochs * self.parts)
+        self.momentum = min(self.averaging.momentum, max(0, 1 - _SETTLING / rounds))
         self.stretch = min(-(-_STRETCH_STEPS // steps), _STRETCH_EPOCHS)
-        self.refused: set[int] = set()
         self.step: bytes | None = None
 
     def epoch(self) -> None:
@@ -106,8 +111,8 @@ class _Run:
 
     def _updates(self, task: Task) -> dict[int, Update]:
         """Run a round, again if need be, until it gives updates that can be believed."""
-        entropy = self.schedule.seed, self.standing.done, task.part
-        seeds = np.random.SeedSequence(entropy).generate_state(len(self.counts)).tolist()
+        task = task._replace(entropy=(self.schedule.seed, self.standing.done, task.part))
+        seeds = task.seeds(len(self.counts))
         deadline = None
         while True:
             updates = self.roster.round(task, seeds)
@@ -118,11 +123,7 @@ class _Run:
                     f"{reasons[0]}. The learning rate {self.schedule.training.rate:g} is too high "
                     "for this data. No model was saved. Give a lower --rate."
                 )
-            for n in sorted(reasons.keys() - self.refused):
-                self.roster.listener(Note(f"Refused the update of {self.names[n]}: {reasons[n]}."))
-            self.refused = set(reasons)
-            self.roster.in_step -= self.refused
-            if sound := {n: update for n, update in updates.items() if n not in reasons}:
+            if sound := self.roster.sifted(updates, reasons):
                 return sound
             deadline = deadline or time.monotonic() + PATIENCE
             if time.monotonic() > deadline:
@@ -135,7 +136,7 @@ class _Run:
         standing = self.standing
         changes = np.array([update.change for update in updates.values()], np.float64)
         change = self.averaging.combine(changes, [self.counts[n] for n in updates])
-        change += self.averaging.momentum * standing.velocity
+        change += self.momentum * standing.velocity
         standing.velocity = change.astype(np.float32)
         standing.weights = (standing.weights + change).astype(np.float32)
         if self.schedule.packed:

@@ -26,6 +26,11 @@ class Calibration(NamedTuple):
     int8_counts: NDArray[np.integer]
 
 
+def histogram(scores: Floats) -> NDArray[np.integer]:
+    """Counts by bin, as a board takes them."""
+    return np.bincount(np.searchsorted(BIN_ENDS[:-1], scores, "right"), minlength=BINS)
+
+
 def merged_scaler(parts: Sequence[Moments]) -> Scaler:
     samples, means, variances = (
         np.array(column, np.float64) for column in zip(*parts, strict=True)

@@ -28,6 +28,10 @@ def infer_kind(paths: Sequence[Path]) -> str:
 
     if all(path.is_file() and is_table(path) for path in paths):
         return "table"
+    from tinyrads.trips.reading import is_trips
+
+    if all(map(is_trips, paths)):
+        return "trips"
     from tinyrads.kinds.frames import is_frames
 
     for path in paths:
