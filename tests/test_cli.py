@@ -13,6 +13,14 @@ import tinyrads as api
 from bench import rows, table_model, tinyrads
 from tinyrads import cli
 
+TWINS = {
+    "boards": "list_boards",
+    "dashboard": "Dashboard",
+    "features": "feature_table",
+    "report": "write_report",
+    "simulate": "Simulation",
+}
+
 
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
@@ -27,8 +35,7 @@ def files(tmp_path, monkeypatch):
 def test_every_command_has_an_example_json_trace_and_a_python_twin(name):
     text = CliRunner().invoke(cli.tinyrads, [name, "--help"]).output
     assert all(part in text for part in (f"tinyrads {name}", "Example:", "--json", "--trace"))
-    twin = {"boards": "list_boards", "simulate": "Simulation"}.get(name, name)
-    assert callable(getattr(api, twin))
+    assert callable(getattr(api, TWINS.get(name, name)))
 
 
 def test_help_imports_nothing_heavy():

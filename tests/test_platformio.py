@@ -213,6 +213,6 @@ def test_training_offers_to_flash_a_board_with_another_network(usb, tmp_path):
     with pytest.raises(BoardError, match="--yes"):
         tinyrads.train(data, **options)
     assert not usb.uploads
-    model = tinyrads.train(data, confirm=lambda question: question.startswith("B "), **options)
+    model = tinyrads.train(data, confirm=lambda question: " B " in question, **options)
     assert usb.uploads == ["B"]
     assert models() == dict.fromkeys("AB", tinyrads.inspect(model)["checksum"])

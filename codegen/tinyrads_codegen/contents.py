@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tinyrads_codegen.lstm.network import Lstm
 from tinyrads_codegen.network import Blueprint, Floats, Network
 
 FRAME_SHAPE = 240, 320
@@ -46,6 +47,12 @@ class Contents:
     view: bytes
     features: tuple[str, ...]
     trainable: bool = True  # otherwise a board has the int8 weights alone, and cannot change them
+
+    @property
+    def lstm(self) -> Lstm | None:
+        """The network, if it forecasts an event and is no autoencoder."""
+        network = self.blueprint.network
+        return network if isinstance(network, Lstm) else None
 
     @property
     def ranges(self) -> Floats:

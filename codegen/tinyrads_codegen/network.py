@@ -97,6 +97,13 @@ class Network:
             for part, view in (("weight", block[:-1].T), ("bias", block[-1]))
         }
 
+    def flat(self, tensors: dict[str, Any]) -> Floats:
+        """The inverse of `tensors`."""
+        flat = np.empty(self.size, np.float32)
+        for name, view in self.tensors(flat).items():
+            view[...] = tensors[name]
+        return flat
+
     def __str__(self) -> str:
         return "-".join(map(str, self.widths))
 

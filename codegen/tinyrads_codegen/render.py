@@ -14,6 +14,7 @@ from tinyrads_codegen.contents import Contents
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.kernels import net_context
 from tinyrads_codegen.literals import c_array, c_float, c_string
+from tinyrads_codegen.lstm.packing import lstm_context
 from tinyrads_codegen.network import PLACES, Floats, Network, Training
 from tinyrads_codegen.sensors import Sensor
 
@@ -37,7 +38,7 @@ def render_net(
     network: Network, training: Training, weights: Floats, ranges: Floats, trainable: bool = True
 ) -> Files:
     """The bare network."""
-    return _rendered("net", net_context(network, training, weights, ranges, trainable))
+    return rendered("net", net_context(network, training, weights, ranges, trainable))
 
 
 def render_model(contents: Contents) -> Files:
@@ -48,13 +49,17 @@ def render_model(contents: Contents) -> Files:
         "settings": {name: contents.settings[name] for name in contents.settings.dtype.names or ()},
         "view": np.frombuffer(contents.view, np.uint8),
         "features": contents.features,
+        "forecasts": bool(contents.lstm),
         "places": PLACES,
         "protocol": protocol,
     }
+    if contents.lstm:
+        lstm = rendered("lstm", lstm_context(contents.lstm, contents.weights))
+        return lstm | rendered("model", context)
     net = render_net(
         blueprint.network, blueprint.training, contents.weights, contents.ranges, contents.trainable
     )
-    return net | _rendered("model", context) | (_copied("vision") if blueprint.frames else {})
+    return net | rendered("model", context) | (_copied("vision") if blueprint.frames else {})
 
 
 def render_firmware(contents: Contents, port: str, sensor: Sensor) -> Files:
@@ -68,27 +73,32 @@ def render_firmware(contents: Contents, port: str, sensor: Sensor) -> Files:
         "banner": f"{metadata.version('tinyrads')} {sensor.name} {contents.blueprint.network}",
     }
     return (
-        _within("model", render_model(contents))
-        | _within("core", _copied("core") | _rendered("core", context))
-        | _within("port", _copied(f"ports/{port}") | sensor.files)
+        within("model", render_model(contents))
+        | within("core", _copied("core") | rendered("core", context))
+        | within("port", _copied(f"ports/{port}") | sensor.files)
     )
 
 
 def render_project(contents: Contents, sensor: Sensor, name: str = "tinyrads") -> Files:
     """A PlatformIO project, in which every name of ours starts with `name`."""
+    files = within("src", render_firmware(contents, "nano33ble", sensor))
+    files |= rendered("project", {"plan": memory.plan(contents), "sensor": sensor})
+    return renamed(files, name)
+
+
+def renamed(files: Files, name: str) -> Files:
+    """With `name` in place of our prefix."""
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", name):
         raise TinyradsError(
             f"{name!r} cannot start a C name. Use up to 24 lower-case letters, digits and "
             "underscores, a letter first."
         )
-    files = _within("src", render_firmware(contents, "nano33ble", sensor))
-    files |= _rendered("project", {"plan": memory.plan(contents), "sensor": sensor})
 
-    def renamed(text: str) -> str:
+    def prefixed(text: str) -> str:
         text = re.sub(r"\btinyrads(?=_|\.h\b)", name, text)
         return re.sub(r"\bTINYRADS_", f"{name.upper()}_", text)
 
-    return {renamed(path): renamed(text) for path, text in files.items()}
+    return {prefixed(path): prefixed(text) for path, text in files.items()}
 
 
 def build_id(contents: Contents, sensor: Sensor) -> int:
@@ -99,7 +109,7 @@ def build_id(contents: Contents, sensor: Sensor) -> int:
     return zlib.crc32("".join(sources.values()).encode(), contents.fingerprint)
 
 
-def _rendered(folder: str, context: dict[str, Any]) -> Files:
+def rendered(folder: str, context: dict[str, Any]) -> Files:
     jinja = environment()
     return {
         found[1]: jinja.get_template(name).render(context)
@@ -113,5 +123,5 @@ def _copied(folder: str) -> Files:
     return {path.name: path.read_text("utf-8") for path in sorted(paths, key=lambda p: p.name)}
 
 
-def _within(folder: str, files: Files) -> Files:
+def within(folder: str, files: Files) -> Files:
     return {f"{folder}/{path}": text for path, text in files.items()}

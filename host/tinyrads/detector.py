@@ -131,16 +131,17 @@ class Detector:
         blame = x - y if peak else np.square(x - y)
         sums = blame.cumsum(1)[:, -1]  # cumsum adds from left to right, as C does
         scores = np.maximum(blame.max(1), np.float32(0)) if peak else sums / np.float32(x.shape[1])
-        if (unseen := ~np.isfinite(sums)).any():
-            scores[unseen] = UNSEEN
-            # A float network spreads one bad input over all its outputs: blame the input.
-            blame[~np.isfinite(blame)] = UNSEEN / 2
-            blame[~np.isfinite(x)] = UNSEEN
-        return scores, _largest(blame, min(PLACES, x.shape[1]))
+        scores[~np.isfinite(sums)] = UNSEEN
+        return scores, worst_places(x, blame)
 
 
-def _largest(blame: Floats, count: int) -> NDArray[np.intp]:
-    places = np.empty((len(blame), count), np.intp)
+def worst_places(x: Floats, blame: Floats) -> NDArray[np.intp]:
+    """The features of scaled samples that have the most `blame`, which is used up."""
+    if (broken := ~np.isfinite(blame)).any():
+        # A float network spreads one bad input over all its outputs: blame the input.
+        blame[broken] = UNSEEN / 2
+        blame[~np.isfinite(x)] = UNSEEN
+    places = np.empty((len(blame), min(PLACES, x.shape[1])), np.intp)
     for place in places.T:
         place[:] = blame.argmax(1)
         blame[np.arange(len(blame)), place] = -np.inf

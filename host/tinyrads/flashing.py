@@ -12,7 +12,7 @@ from tinyrads.boards.session import GREETING, greet, is_virtual
 from tinyrads.events import Listener, Note, Step, unheard
 from tinyrads.files import PathLike
 from tinyrads.generating import write_project
-from tinyrads.model import Model, load_detector
+from tinyrads.model import AnyModel, Model, load_for_board
 from tinyrads.starter import starter
 from tinyrads_codegen.contents import Contents
 from tinyrads_codegen.render import build_id, render_project
@@ -22,7 +22,7 @@ RETURN = 30.0  # seconds for a board to come back after an upload
 
 
 def flash(
-    model: Model | PathLike | None = None,
+    model: AnyModel | PathLike | None = None,
     board: str = "auto",
     *,
     sensor: str | None = None,
@@ -32,7 +32,7 @@ def flash(
     """Return what was done to each board. With no model, they get an untrained one."""
     if is_virtual(board):
         raise BoardError("A virtual board needs no flashing. Start one with `tinyrads simulate`.")
-    contents = (load_detector(model) if model else starter(sensor)).contents()
+    contents = (load_for_board(model) if model else starter(sensor)).contents()
     done = {}
     for device in discovery.devices(board):
         hello = _hello(device)
@@ -63,7 +63,8 @@ def offer_flash(
             continue
         now = f"runs {hello.network}" if hello else "does not run tinyrads"
         wanted = f"the network {contents.blueprint.network}"
-        if not confirm(f"{device.name} {now}. Replace all on it with {wanted}?"):
+        listener(Note(f"{device.name} {now}."))
+        if not confirm(f"Replace all on {device.name} with {wanted}?"):
             raise BoardError(
                 f"The board at {device.port} {now}, and training needs {wanted}. "
                 "Add --yes to flash it, or leave it out of --boards."

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from tinyrads.files import PathLike, check_output, write_atomically
-from tinyrads.model import Model, load_detector
+from tinyrads.model import AnyModel, load, load_for_board
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.render import Files, render_project
 from tinyrads_codegen.sensors import find_sensor
@@ -14,7 +14,7 @@ _RECORD = ".tinyrads.json"  # what was generated here: path, and the checksums i
 
 
 def generate(
-    model: Model | PathLike | None,
+    model: AnyModel | PathLike | None,
     output: PathLike,
     *,
     name: str = "tinyrads",
@@ -24,10 +24,14 @@ def generate(
     """Write the project and return its files. With no model, it holds an untrained one."""
     from tinyrads.starter import starter
 
-    contents = (load_detector(model) if model else starter(sensor)).contents(
-        trainable=not inference_only
-    )
-    files = render_project(contents, find_sensor(sensor, contents.blueprint), name)
+    found = load(model) if model else starter(sensor)
+    if project := getattr(found, "project", None):
+        if sensor:
+            raise TinyradsError("This model's project reads no sensor. Leave out --sensor.")
+        files = project(name)
+    else:
+        contents = load_for_board(found).contents(trainable=not inference_only)
+        files = render_project(contents, find_sensor(sensor, contents.blueprint), name)
     write_project(Path(output), files)
     return [Path(output, path) for path in files]
 

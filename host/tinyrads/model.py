@@ -23,6 +23,8 @@ from tinyrads_codegen.network import Blueprint, Floats
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from tinyrads.sequences.model import Forecaster
+
 Scores = dict[str, Sequence[str] | NDArray[Any]]  # id, score, alarm, then where or why
 
 
@@ -74,12 +76,9 @@ class Model:
     @classmethod
     def restore(cls, facts: Facts, tensors: Tensors) -> Self:
         blueprint = Blueprint.from_facts(facts["blueprint"])
-        weights = np.empty(blueprint.network.size, np.float32)
-        for name, view in blueprint.network.tensors(weights).items():
-            view[...] = tensors[name]
         detector = Detector(
             blueprint,
-            weights,
+            blueprint.network.flat(tensors),
             Scaler(**under("scaler", tensors)),
             ThresholdRule(**facts["rule"]),
             tensors["ranges"],
@@ -144,6 +143,7 @@ AnyModel = Model | Compound
 # By the "family" in a model file: the module, which also has `train`, and the class.
 FAMILIES = {
     "detector": ("tinyrads.model", "Model"),
+    "adversarial": ("tinyrads.aae.model", "Adversarial"),
     "fleet": ("tinyrads.trips.model", "Fleet"),
     "forecaster": ("tinyrads.sequences.model", "Forecaster"),
 }
@@ -177,5 +177,15 @@ def load_detector(model: AnyModel | PathLike, driver: str | None = None) -> Mode
     elif driver:
         raise TinyradsError("Only a model of trips has drivers. Leave out --driver.")
     if not isinstance(found, Model):
-        raise TinyradsError("This needs an autoencoder, and the model forecasts events.")
+        raise TinyradsError(
+            "This needs a plain autoencoder. Train one without --method or --event."
+        )
     return found
+
+
+def load_for_board(model: AnyModel | PathLike) -> "Model | Forecaster":
+    """Read what a board can hold: one detector, or a forecaster."""
+    from tinyrads.sequences.model import Forecaster
+
+    found = load(model)
+    return found if isinstance(found, Forecaster) else load_detector(found)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from tinyrads.aae.priors import Prior
 from tinyrads.federation.averaging import AVERAGINGS
 from tinyrads.files import PathLike
 from tinyrads.kinds.base import Recipe
@@ -39,6 +40,7 @@ class Options:
     averaging: str = "steady"
     exact: bool = False  # boards exchange float32 weights, not packed changes
     method: str | None = None
+    prior: Prior | str | None = None
     unit: str | None = None
     time: str | None = None
     event: str | None = None
@@ -82,11 +84,7 @@ class Options:
         if self.layers:
             activation = network.layers[0].activation
             network = Network.autoencoder(network.inputs, tuple(self.layers), activation)
-        if network.size > MOST_WEIGHTS:
-            raise TinyradsError(
-                f"The network {network} has {network.size:,} weights, and the limit is "
-                f"{MOST_WEIGHTS:,}. Give smaller --layers."
-            )
+        check_size(network)
         training = replace(training, rate=self.rate or training.rate)
         return replace(
             default,
@@ -99,3 +97,11 @@ class Options:
         needs, window = self.alarm or (default.needs, default.window)
         adapt = default.adapt if self.adapt is None else self.adapt
         return replace(default, needs=needs, window=window, adapt=adapt)
+
+
+def check_size(network: Network) -> None:
+    if network.size > MOST_WEIGHTS:
+        raise TinyradsError(
+            f"The network {network} has {network.size:,} weights, and the limit is "
+            f"{MOST_WEIGHTS:,}. Give smaller --layers."
+        )

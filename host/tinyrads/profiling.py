@@ -12,7 +12,7 @@ from tinyrads.boards import toolchain
 from tinyrads.cycles import Cost, Processor
 from tinyrads.detector import Detector
 from tinyrads.files import PathLike
-from tinyrads.model import AnyModel, load_detector
+from tinyrads.model import AnyModel, Model, load_for_board
 from tinyrads.nn.layers import activations
 from tinyrads.vision.view import View
 from tinyrads_codegen import memory
@@ -30,14 +30,20 @@ tinyrads_detector detector; /* which starts with its network */
 tinyrads_event event;
 tinyrads_verdict verdict;
 _Alignas(4) tinyrads_value reading[TINYRADS_READING];
-float x[(TINYRADS_TRAINABLE ? TINYRADS_BATCH : 1) * TINYRADS_INPUTS], y[TINYRADS_INPUTS];
+#if !TINYRADS_TRAINABLE
+#undef TINYRADS_BATCH
+#define TINYRADS_BATCH 1
+#endif
+float x[TINYRADS_BATCH * TINYRADS_INPUTS], y[TINYRADS_INPUTS];
 int8_t q_in[TINYRADS_INPUTS], q_out[TINYRADS_INPUTS];
 
 /* Keeps the linker from dropping what only the emulator uses. */
 void entry(void) {
     tinyrads_start(&detector);
+#if !TINYRADS_FORECASTS
     tinyrads_to_q8(&detector.net, x, q_in);
     tinyrads_forward_q8(&detector.net, q_in, q_out);
+#endif
     tinyrads_score(&detector, reading, &verdict);
     tinyrads_watch(&detector, reading, &event);
 #if TINYRADS_FRAMES
@@ -78,13 +84,17 @@ class Profile:
 
 def profile(model: AnyModel | PathLike, trainable: bool | None = None) -> Profile:
     """Profile the build that `generate` would write. An inference-only one has fewer jobs."""
-    model = load_detector(model)
+    model = load_for_board(model)
     contents = model.contents(trainable)
     plan = memory.plan(contents)
-    x = typical_inputs(contents.blueprint.network, contents.weights).clip(*contents.ranges[0])
+    if contents.lstm:  # which takes the same time whatever it reads
+        x = np.zeros((2, contents.lstm.inputs), np.float32)
+    else:
+        x = typical_inputs(contents.blueprint.network, contents.weights).clip(*contents.ranges[0])
     board = _Board(contents)
     typical = busiest = board.costs(x)
-    if any(layer.activation is Activation.RELU for layer in contents.blueprint.network.layers):
+    activated = {layer.activation for layer in contents.blueprint.network.layers}
+    if isinstance(model, Model) and Activation.RELU in activated:
         active = replace(model, detector=_all_active(model.detector))
         busiest = _Board(active.contents(contents.trainable)).costs(x)
     stack = max(cost.stack for costs in typical.values() for cost in costs)
@@ -127,8 +137,9 @@ class _Board:
             write("reading", sample.tobytes())
             if trainable:
                 yield "forward", measure("tinyrads_forward", "detector", "x", "y")
-            call("tinyrads_to_q8", "detector", "x", "q_in")
-            yield "forward_q8", measure("tinyrads_forward_q8", "detector", "q_in", "q_out")
+            if not self.contents.lstm:
+                call("tinyrads_to_q8", "detector", "x", "q_in")
+                yield "forward_q8", measure("tinyrads_forward_q8", "detector", "q_in", "q_out")
             yield "score", measure("tinyrads_score", "detector", "reading", "verdict")
         for seed in range(_FRAMES if blueprint.frames else 0):
             write("reading", _blocked_track(self.contents.view).tobytes())

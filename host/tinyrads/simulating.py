@@ -11,7 +11,8 @@ from tinyrads.boards.chip import PAGE, Chip, Flash, Peripherals, serve
 from tinyrads.boards.cortex import FLASH_END
 from tinyrads.boards.virtual import firmware_image, port_of, running
 from tinyrads.files import PathLike, existing, write_atomically
-from tinyrads.model import Model, load_detector
+from tinyrads.model import AnyModel, Model, load_for_board
+from tinyrads.sequences.model import Forecaster
 from tinyrads.starter import starter
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.memory import plan
@@ -40,14 +41,14 @@ class FlashFile(Flash):
 class Simulation:
     def __init__(
         self,
-        model: Model | PathLike | None = None,
+        model: AnyModel | PathLike | None = None,
         *,
         feed: PathLike | None = None,
         flash: PathLike | None = None,
         show: Callable[[str], None] = lambda lights: None,
     ) -> None:
         """With no model, it runs an untrained one for frames. `show` hears changes of lights."""
-        model = load_detector(model) if model else starter()
+        model = load_for_board(model) if model else starter()
         contents = model.contents()
         self.show, self.lights, self.pressed = show, -1, -_PRESS
         parts = Peripherals(
@@ -88,7 +89,9 @@ def simulated(model: Model, feed: Path) -> Iterator[str]:
         yield port
 
 
-def _readings(model: Model, path: Path) -> Iterator[bytes | None]:
+def _readings(model: Model | Forecaster, path: Path) -> Iterator[bytes | None]:
+    if isinstance(model, Forecaster):
+        return (row.tobytes() for row in model.readings(path))
     if model.detector.blueprint.frames:
         from tinyrads.vision.reading import read_frames
 
@@ -96,7 +99,7 @@ def _readings(model: Model, path: Path) -> Iterator[bytes | None]:
     return (row.tobytes() for samples in model.kind.read(path) for row in samples.values)
 
 
-def _over_and_over(model: Model, path: Path) -> Iterator[bytes | None]:
+def _over_and_over(model: Model | Forecaster, path: Path) -> Iterator[bytes | None]:
     while True:
         yield from _readings(model, path)
 

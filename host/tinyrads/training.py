@@ -55,6 +55,10 @@ def train(
         return train_on_gathered(load_detector(chosen.start), chosen, listener, output)
     listener(Step("Reading"))
     kind = _kind(paths, chosen)
+    if chosen.method == "aae":
+        from tinyrads.aae import training
+
+        return training.train(paths, kind, chosen, listener, output)
     if kind == "trips" or chosen.event:
         module = import_module(FAMILIES["forecaster" if chosen.event else "fleet"][0])
         model: AnyModel = module.train(paths, chosen, listener)
@@ -133,13 +137,18 @@ def _kind(paths: list[Path], options: Options) -> str:
     sequences = options.unit or options.time or options.event or options.horizon or options.exactly
     known = load_detector(options.start).kind.name if options.start else None
     kind = options.kind or known or ("sequences" if sequences else infer_kind(paths))
+    adversarial = options.method == "aae"
+    if adversarial and kind == "frames":
+        kind = "images"
+    with_method = ("table", "images") if adversarial else ("trips",)
     for option, wrong in (
         ("--from", known not in (None, kind)),
         ("--zone", options.zone and kind != "frames"),
         ("--adapt", options.adapt and kind != "frames"),
         ("--unit, --time, --event and --horizon", sequences and kind != "sequences"),
         ("--horizon", (options.horizon or options.exactly) and not options.event),
-        ("--method", options.method and kind != "trips"),
+        (f"--method {options.method}", options.method and kind not in with_method),
+        ("--prior without --method aae", options.prior and not adversarial),
     ):
         if wrong:
             raise TinyradsError(f"{paths[0]} is read as {kind}, which leaves no use for {option}.")

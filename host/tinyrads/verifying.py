@@ -9,8 +9,9 @@ from tinyrads.boards.errors import BoardError
 from tinyrads.boards.session import open_board
 from tinyrads.detector import Detector
 from tinyrads.files import PathLike
-from tinyrads.model import Model, load_detector
+from tinyrads.model import AnyModel, Model, load_for_board
 from tinyrads.nn.trainer import Trainer
+from tinyrads.sequences import on_board
 from tinyrads_codegen.network import Floats
 from tinyrads_codegen.protocol import Job, Region
 
@@ -27,14 +28,17 @@ class Check:
     measured_cycles: int | None  # the least of some tries, by the DWT counter of a real board
 
 
-def verify(model: Model | PathLike, board: str = "virtual") -> dict[str, Check]:
+def verify(model: AnyModel | PathLike, board: str = "virtual") -> dict[str, Check]:
     """Run each job on generated samples. The board keeps the model that it had."""
-    model = load_detector(model)
+    model = load_for_board(model)
     contents, rng = model.contents(), np.random.default_rng(0)
     jobs = list(Job) if contents.trainable else [Job.FORWARD_Q8]
     checks = {}
     with open_board(board, contents) as session:
         session.load(contents)
+        if not isinstance(model, Model):
+            error, cycles = on_board.compare(model, session)
+            return {"forecast": Check(error == 0, error, 0.0, cycles or None)}
         count = contents.blueprint.training.batch if contents.trainable else 1
         batches = [_samples(model.detector, count, rng) for _ in range(_TRIES)]
         for job in jobs:

@@ -11,14 +11,14 @@ import numpy as np
 from tinyrads.boards.board import Board, fault_name
 from tinyrads.boards.session import open_board
 from tinyrads.files import PathLike
-from tinyrads.model import Model, load_detector
+from tinyrads.model import AnyModel, load_for_board
 from tinyrads_codegen.protocol import State
 
 _PERIOD = 0.1  # seconds between readings, at least: as when the board is alone
 
 
 def watch(
-    model: Model | PathLike | None = None,
+    model: AnyModel | PathLike | None = None,
     board: str = "auto",
     *,
     everything: bool = False,
@@ -26,7 +26,7 @@ def watch(
 ) -> Iterator[dict[str, Any]]:
     """An event for each change of state, or for every reading. The board runs its own model, or
     for the while the one given."""
-    contents = load_detector(model).contents() if model else None
+    contents = load_for_board(model).contents() if model else None
     with open_board(board, None) as session:
         if contents:
             session.load(contents)
@@ -55,7 +55,7 @@ def describe(board: Board, tick: np.void, features: Sequence[str] = ()) -> dict[
     event |= {"score": float(verdict["score"]), "threshold": float(tick["threshold"])}
     if verdict["alarm"] and board.hello.frames:
         event["box"] = tick["box"].tolist()
-    elif verdict["alarm"]:
+    elif verdict["alarm"] and "lstm" not in board.hello.network:  # which blames no one feature
         places = verdict["places"][: board.hello.inputs].tolist()
         event["why"] = [features[n] if features else n + 1 for n in places]
     return event

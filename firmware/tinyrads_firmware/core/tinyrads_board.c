@@ -16,6 +16,12 @@ typedef char tinyrads_board_fits_its_plan[sizeof(tinyrads_board) <= TINYRADS_RAM
 #define LOAN_MS 600000  /* and is gone after so long: a pulled cable leaves DTR set */
 #define PRESS_MS 1000   /* a brush against the button must not replace the model */
 
+#if TINYRADS_FORECASTS
+__attribute__((weak)) bool tinyrads_is_due(void) {
+    return true;
+}
+#endif
+
 void tinyrads_board_show(tinyrads_state state) {
     /* A fault raises the alarm pin too, and only a board that sees raises the clear pin. */
     static const uint8_t lights[] = {
@@ -37,6 +43,9 @@ void tinyrads_board_revert(tinyrads_board *board) {
         tinyrads_regions_apply(board);
     }
     board->checksum = tinyrads_regions_checksum(board);
+#if TINYRADS_FORECASTS
+    board->latest.state = TINYRADS_STATE_BUSY;
+#endif
     board->lesson.phase = TINYRADS_PHASE_NONE;
     board->gathered = 0;
     board->lent = board->unapplied = false;
@@ -55,10 +64,17 @@ void tinyrads_board_tick(tinyrads_board *board, tinyrads_event *event) {
     board->ticked = tinyrads_port_millis();
     if (board->lesson.phase) {
         tinyrads_learn_step(board, event);
+#if TINYRADS_FORECASTS
+    } else if (!tinyrads_is_due()) {
+        *event = board->latest;
+#endif
     } else {
         tinyrads_value *reading = board->work.reading;
         tinyrads_watch(&board->detector, tinyrads_sense(reading) ? reading : 0, event);
     }
+#if TINYRADS_FORECASTS
+    board->latest = *event;
+#endif
     tinyrads_board_show((tinyrads_state)event->state);
 }
 

@@ -30,6 +30,9 @@ typedef struct tinyrads_board {
     tinyrads_detector detector;
     tinyrads_link link;
     tinyrads_lesson lesson;
+#if TINYRADS_FORECASTS
+    tinyrads_event latest; /* which stands until the next reading is due */
+#endif
     uint32_t checksum; /* of the model that a restart would load */
     uint32_t gathered; /* samples from the board's own sensor: these never leave it */
     uint32_t heard, ticked, released; /* when, in ms: a request, a tick, the button last up */

@@ -37,6 +37,12 @@ bool tinyrads_port_program(uint32_t offset, const uint32_t *words, uint32_t size
  * Come back within two seconds either way, as the board answers nobody meanwhile. */
 bool tinyrads_sense(tinyrads_value *reading);
 
+#if TINYRADS_FORECASTS
+/* Whether the next step has come: the next day, say, or the next cycle of the machine. A history
+ * counts in readings, so one is taken only then. Unless the sensor defines this, it always has. */
+bool tinyrads_is_due(void);
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -205,6 +205,21 @@ static tinyrads_status unpack(tinyrads_board *board, const tinyrads_request *req
 
 #endif
 
+#if TINYRADS_FORECASTS
+
+/* Count the cycles that the first sample takes as the next reading. */
+static tinyrads_status probe(tinyrads_board *board, const tinyrads_request *request) {
+    (void)request;
+    tinyrads_verdict verdict;
+    lend(board);
+    uint32_t cycles = tinyrads_port_cycles();
+    tinyrads_score(&board->detector, board->samples, &verdict);
+    cycles = tinyrads_port_cycles() - cycles;
+    return say(board, &cycles, sizeof cycles);
+}
+
+#else
+
 /* Run one job of the bare network on the first samples, and count its cycles. */
 static tinyrads_status probe(tinyrads_board *board, const tinyrads_request *request) {
     tinyrads_detector *detector = &board->detector;
@@ -233,6 +248,8 @@ static tinyrads_status probe(tinyrads_board *board, const tinyrads_request *requ
     }
     return say(board, &cycles, sizeof cycles);
 }
+
+#endif
 
 enum needs {
     APPLIED = 1,  /* a model that is not half changed */

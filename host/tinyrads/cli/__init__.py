@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from tinyrads.cli import boards, firmware, models
+from tinyrads.cli import boards, exports, firmware, models, pages, sites
 from tinyrads_codegen.errors import TinyradsError
 
 
@@ -18,7 +18,7 @@ def tinyrads() -> None:
     """Anomaly detection that learns on the microcontroller."""
 
 
-for module in (models, firmware, boards):
+for module in (models, exports, firmware, boards, pages, sites):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             tinyrads.add_command(command)

@@ -4,7 +4,7 @@ import functools
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -64,6 +64,11 @@ def whole_numbers(separator: str, count: int | None = None) -> Callable[..., Any
     return parse
 
 
+def confirmer(yes: bool) -> Callable[[str], bool]:
+    """Asks, if anyone is there to answer."""
+    return lambda question: yes or (sys.stdin.isatty() and click.confirm(question, err=True))
+
+
 def say(text: str) -> None:
     """A message, in which no character of a file's or a board's can drive the terminal."""
     click.echo(printable(text), err=True)
@@ -82,6 +87,22 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
     width = max(len(name) for name, _ in lines)
     for name, text in lines:
         click.echo(printable(f"{name:{width}}  {text}".rstrip()))
+
+
+def tabulate(runs: Iterable[Mapping[str, Any]], as_json: bool) -> None:
+    """Runs of columns, as CSV or as a line of JSON for each row."""
+    from tinyrads.tables import format_csv
+
+    for n, run in enumerate(runs):
+        text = "".join(_json_lines(run)) if as_json else format_csv(run, header=n == 0)
+        click.echo(text.encode(errors="surrogateescape"), nl=False)
+
+
+def _json_lines(run: Mapping[str, Any]) -> Iterator[str]:
+    cells = (column.tolist() if hasattr(column, "tolist") else column for column in run.values())
+    for row in zip(*cells, strict=True):
+        known = (None if cell != cell else cell for cell in row)  # JSON has no NaN
+        yield json.dumps(dict(zip(run, known, strict=True))) + "\n"
 
 
 def _flat(result: Mapping[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
@@ -139,6 +160,7 @@ def progress(bars: bool = True) -> Iterator[Listener]:
 
     def listen(event: Event) -> None:
         if isinstance(event, Note) or (isinstance(event, Epoch) and event.done == event.total):
+            bar.stop()  # a question may follow, which the bar would paint over
             _plainly(event)
         if isinstance(event, Note):
             return
@@ -147,7 +169,7 @@ def progress(bars: bool = True) -> Iterator[Listener]:
             for task in bar.task_ids:
                 bar.remove_task(task)
             bar.add_task(name, total=event.total, detail="")
-            bar.start()
+        bar.start()
         detail = _losses(event) if isinstance(event, Epoch) else ""
         bar.update(bar.task_ids[0], completed=event.done, detail=detail)
 

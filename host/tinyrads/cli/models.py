@@ -1,14 +1,13 @@
 """Commands that make models and use them on files."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
-import click
 from click import argument, option
 
-from tinyrads.cli.common import command, progress, say, show, whole_numbers
+from tinyrads.cli.common import command, confirmer, progress, say, show, tabulate, whole_numbers
+from tinyrads.cli.pages import announcer
 
 _INT8 = option("--int8", is_flag=True, help="Use the int8 network, as a watching board does.")
 _BOARD = option("--board", metavar="virtual|auto|PORT", help="Run on a board.")
@@ -17,7 +16,7 @@ _BOARD = option("--board", metavar="virtual|auto|PORT", help="Run on a board.")
 @command("train frames/ --boards virtual:2 -o track.safetensors")
 @argument("data", nargs=-1)
 @option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
-@option("--kind", metavar="KIND", help="frames, table, trips or sequences; usually inferred.")
+@option("--kind", metavar="KIND", help="frames, images, table, trips or sequences.")
 @option("--boards", metavar="virtual:N|auto|PORT,PORT", help="Train on boards.")
 @option("--epochs", type=int, help="Passes over the data. 0 saves the initial weights.")
 @option("--seed", type=int, default=0, help="The same seed gives the same model.")
@@ -35,6 +34,7 @@ _BOARD = option("--board", metavar="virtual|auto|PORT", help="Run on a board.")
 @option("--averaging", default="steady", metavar="HOW", help="steady, plain, median or trimmed.")
 @option("--exact", is_flag=True, help="Boards exchange float32 weights, not 4-bit changes.")
 @option("--method", metavar="NAME", help="aae for tables and images, published for trips.")
+@option("--prior", metavar="gaussian|mixture:K", help="aae: what codes are pushed toward.")
 @option("--unit", metavar="COLUMN", help="Sequences: which machine a row is of.")
 @option("--time", metavar="COLUMN", help="Sequences: a counter or a date.")
 @option("--event", metavar="COLUMN", help="Sequences: the failure flag.")
@@ -49,11 +49,8 @@ def train(data: tuple[str, ...], output: str, yes: bool, as_json: bool, **option
     """
     from tinyrads import training
 
-    def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
-
     with progress() as listener:
-        model = training.train(data, output, listener=listener, confirm=confirm, **options)
+        model = training.train(data, output, listener=listener, confirm=confirmer(yes), **options)
     say(f"Wrote {output}.")
     if as_json:
         from tinyrads.inspecting import inspect
@@ -74,18 +71,9 @@ def score(model: str, data: str, as_json: bool, **options: Any) -> None:
     A higher score is more anomalous. With --json, each line is one sample.
     """
     from tinyrads.scoring import score_runs
-    from tinyrads.tables import format_csv
 
     with progress(bars=not sys.stdout.isatty()) as listener:
-        for n, run in enumerate(score_runs(model, data, listener=listener, **options)):
-            text = _json_lines(run) if as_json else format_csv(run, header=n == 0)
-            click.echo(text.encode(errors="surrogateescape"), nl=False)
-
-
-def _json_lines(run: dict[str, Any]) -> str:
-    cells = (column.tolist() if hasattr(column, "tolist") else column for column in run.values())
-    rows = zip(*cells, strict=True)
-    return "".join(json.dumps(dict(zip(run, row, strict=True))) + "\n" for row in rows)
+        tabulate(score_runs(model, data, listener=listener, **options), as_json)
 
 
 @command("evaluate track.safetensors test/ --normal normal")
@@ -119,10 +107,15 @@ def inspect(model: str, as_json: bool) -> None:
 
 @command("demo")
 @option("-o", "--output", metavar="DIR", default="tinyrads-demo", show_default=True)
-def demo(output: str, as_json: bool) -> None:
+@option("--dashboard", is_flag=True, help="Then show it all on a local page, until stopped.")
+def demo(output: str, dashboard: bool, as_json: bool) -> None:
     """The whole job, on a generated track scene and virtual boards."""
     from tinyrads import demonstration
 
     with progress() as listener:
         result = demonstration.demo(Path(output), listener=listener)
     show(result, as_json)
+    if dashboard:
+        from tinyrads.dashboard import serve_demo
+
+        serve_demo(output, ready=announcer(as_json))

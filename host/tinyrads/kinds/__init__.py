@@ -10,7 +10,7 @@ from tinyrads_codegen.errors import TinyradsError
 if TYPE_CHECKING:
     from tinyrads.kinds.base import Kind
 
-_CLASSES = {"frames": "Frames", "table": "Table", "sequences": "Sequences"}
+_CLASSES = {"frames": "Frames", "images": "Images", "table": "Table", "sequences": "Sequences"}
 
 
 def kind_named(name: str) -> "type[Kind[Any]]":
