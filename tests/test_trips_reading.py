@@ -104,6 +104,7 @@ def test_other_rates_and_lost_fixes_become_seconds(tmp_path):
         ("a.csv", "lat,lon,time\n55,13,0\n55,13.1,60\n", "every 60 s"),
         ("a.csv", "x,y\n" + "".join(f"{900 * n},0\n" for n in range(99)), "as no car can"),
         ("a.csv", "x,y\n" + "0,0\n" * 90_000, "over 24 hours"),
+        ("a.csv", "t,x,y\n46085.5,0,0\n46085.50001,9,9\n", "not days"),
         ("a.gpx", "<gpx><trk>", "damaged"),
         ("a.gpx", '<gpx><trk><trkpt lat="1" lon="2"/></trk></gpx>', "no track points with times"),
     ],

@@ -17,7 +17,7 @@ Steps = NDArray[np.complex128]  # metres, east + i north
 
 MOST_BYTES = 32 << 20
 MOST_SECONDS = 86_400
-SPARSEST = 10  # seconds that usually pass between fixes
+DENSEST, SPARSEST = 0.005, 10  # seconds that usually pass between fixes
 PAUSE = 30  # seconds without a fix, beyond which the way between is not guessed
 
 _METRES = r"( ?[(\[]?(m|met(re|er)s)[)\]]?)?"
@@ -128,6 +128,8 @@ def _steps(sheet: Sheet) -> Steps:
 def _numbers(sheet: Sheet, name: str, most: float) -> Doubles:
     """NaN where the receiver had no fix."""
     numbers = sheet[name].numbers()
+    if np.isnan(numbers).all():
+        raise TinyradsError(f'{sheet.source} has no numbers in column "{name}". Write bare ones.')
     if len(doubtful := np.flatnonzero(~(np.abs(numbers) <= most))):
         cells = sheet[name].text()
         for row in doubtful:
@@ -171,10 +173,10 @@ def _metres(longitude: Doubles, latitude: Doubles) -> Steps:
 
 
 def _each_second(source: str, moves: Steps, seconds: Doubles) -> Steps:
-    if (usual := np.median(seconds)) > SPARSEST:
+    if not DENSEST <= (usual := np.median(seconds)) <= SPARSEST:
         raise TinyradsError(
-            f"{source} has a position every {usual:g} s, which shows no style of driving. "
-            f"Give one at least every {SPARSEST} s, with times as dates or in seconds."
+            f"{source} has a position every {usual:g} s, and needs one every {DENSEST} to "
+            f"{SPARSEST} s. Log at such a rate, and write times as dates or in seconds, not days."
         )
     kept = seconds <= PAUSE
     clock, way = np.r_[0, seconds[kept].cumsum()], np.r_[0, moves[kept].cumsum()]
