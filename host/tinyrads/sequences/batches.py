@@ -19,7 +19,8 @@ _STEPS = 256  # through which a gradient flows back
 _STRETCH = 4 * _STEPS  # through which a state is carried
 _ROWS = 4096  # in a batch of stretches, about
 _LATE = 0.15  # the share of stretches that start late, as a history does after a gap
-_NOISE = 0.2  # on the inputs: without it a unit is known by its jitter, and learned by heart
+_NOISE = 0.3  # on the inputs: without it a unit is known by its jitter, and learned by heart
+_OFFSET = 0.1  # of each input, for a whole stretch: no two sensors agree
 
 
 class Batch(NamedTuple):
@@ -86,10 +87,11 @@ class Stretches:
         drawn = _draw(np.flatnonzero(positive), np.flatnonzero(negative), rng)
         across = min(_ROWS // min(lengths[drawn].max(), _STEPS), _WINDOWS)
         for group in np.array_split(drawn, math.ceil(len(drawn) / across)):
+            offsets = _OFFSET * rng.standard_normal((self.x.shape[1], len(group)), np.float32)
             for start in range(0, lengths[group].max(), _STEPS):
                 rows = lanes(firsts[group], lengths[group], start, _STEPS)
                 x = np.nan_to_num(self.x[rows].swapaxes(1, 2))
-                x += _NOISE * rng.standard_normal(x.shape, np.float32)
+                x += _NOISE * rng.standard_normal(x.shape, np.float32) + offsets
                 counted = self.targets.known[rows] & (rows >= 0)
                 yield Batch(x, self.targets.nearness[rows], counted, _ROWS, goes_on=start > 0)
 

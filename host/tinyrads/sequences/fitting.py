@@ -1,10 +1,12 @@
 """Trains an LSTM, and makes its output a probability."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tinyrads.events import Epoch, Listener
 from tinyrads.nn.lstm import LstmStack
@@ -16,6 +18,8 @@ from tinyrads_codegen.lstm.network import Lstm
 from tinyrads_codegen.network import Floats
 
 _LONGEST_GRADIENT = 0.3
+_CHECKPOINTS = 16
+_CLOSE = 0.95
 _DECAY = 0.02  # of the weights, in proportion to the rate
 
 
@@ -53,10 +57,15 @@ class LstmTrainer:
         gradient *= _LONGEST_GRADIENT / max(float(np.linalg.norm(gradient)), _LONGEST_GRADIENT)
         self.optimizer.step(gradient, rate)
         self.weights *= 1 - _DECAY * rate
-        return float(np.sum(np.logaddexp(0, odds) - odds * batch.targets, where=batch.counted))
+        return float(_cross_entropy(odds, batch.targets).sum(where=batch.counted))
+
+    @np.errstate(over="ignore", invalid="ignore")  # divergence shows in the loss
+    def epoch(self, batches: Iterable[Batch], rate: float) -> float:
+        """The mean loss of a row."""
+        total, rows = np.sum([(self.step(b, rate), b.counted.sum()) for b in batches], axis=0)
+        return float(total / max(rows, 1))
 
 
-@np.errstate(over="ignore", invalid="ignore")  # divergence shows in the loss
 def fit(
     trainer: LstmTrainer,
     source: Windows | Stretches,
@@ -64,27 +73,48 @@ def fit(
     rate: float,
     rng: np.random.Generator,
     listener: Listener,
-) -> Floats:
-    """The mean loss in each epoch. The rate falls in a straight line toward 0."""
-    losses = np.zeros(epochs, np.float32)
-    for epoch in range(epochs):
-        total, rows = 0.0, 0
-        for batch in source.epoch(rng):
-            total += trainer.step(batch, rate * (1 - epoch / epochs))
-            rows += int(batch.counted.sum())
-        losses[epoch] = loss = total / max(rows, 1)
+) -> tuple[Floats, dict[int, Floats]]:
+    """The mean loss in each epoch, and the weights after some, the last among them.
+
+    The rate falls in a straight line toward 0.
+    """
+    losses, saved = np.zeros(epochs, np.float32), {}
+    stops = {math.ceil(epochs * n / _CHECKPOINTS) for n in range(1, _CHECKPOINTS + 1)}
+    for done in range(1, epochs + 1):
+        losses[done - 1] = loss = trainer.epoch(source.epoch(rng), rate * (1 - (done - 1) / epochs))
         if not (math.isfinite(loss) and np.isfinite(trainer.weights).all()):
-            raise TinyradsError(f"Training diverged in epoch {epoch + 1}. Give a smaller --rate.")
-        listener(Epoch(epoch + 1, epochs, {"host": loss}))
-    return losses
+            raise TinyradsError(f"Training diverged in epoch {done}. Give a smaller --rate.")
+        listener(Epoch(done, epochs, {"host": loss}))
+        if done in stops:
+            saved[done] = trainer.weights.copy()
+    return losses, saved
 
 
-def platt(odds: Floats, positive: Mask) -> tuple[float, float]:
-    """The slope and shift that make these log odds true of these rows."""
-    from sklearn.linear_model import LogisticRegression
+class Calibration(NamedTuple):
+    """Platt's: the line that makes log odds true of some rows."""
 
-    line = LogisticRegression().fit(odds[:, None].astype(np.float64), positive)
-    return float(line.coef_[0, 0]), float(line.intercept_[0])
+    slope: float
+    shift: float
+    gain: float  # in cross-entropy, over guessing the base rate
+
+    @classmethod
+    def of(cls, odds: Floats, positive: Mask) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        line = LogisticRegression().fit(odds[:, None].astype(np.float64), positive)
+        slope, shift = float(line.coef_[0, 0]), float(line.intercept_[0])
+        guess = np.float32(logit(positive.mean()))
+        if slope <= 0:  # a network that is wrong on these rows is not right upside down
+            return cls(0.0, float(guess), 0.0)
+        gains = _cross_entropy(np.full_like(odds, guess), positive)
+        gains -= _cross_entropy(slope * odds + shift, positive)
+        return cls(slope, shift, max(float(gains.mean()), 0.0))
+
+
+def before_overfitting(calibrations: dict[int, Calibration]) -> int:
+    """The latest epoch that gains nearly as much as the best: a few units decide no close call."""
+    best = max(calibration.gain for calibration in calibrations.values())
+    return max(n for n, line in calibrations.items() if line.gain >= _CLOSE * best)
 
 
 def adjust(network: Lstm, weights: Floats, slope: float, shift: float) -> None:
@@ -92,3 +122,8 @@ def adjust(network: Lstm, weights: Floats, slope: float, shift: float) -> None:
     last = network.blocks(weights)[-1]
     last *= slope
     last[-1, 1] += shift
+
+
+def _cross_entropy(odds: Floats, targets: Floats | Mask) -> Floats:
+    losses: Floats = np.logaddexp(0, odds) - odds * targets
+    return losses

@@ -122,9 +122,9 @@ class Reader:
         if gaps := np.count_nonzero(intervals > _SLACK * step):
             notes.append(f"Histories start afresh after {gaps:,} gaps in time.")
         whole = np.isfinite(log.values).all(1)
-        if not whole.all():
+        if (lacking := np.count_nonzero(~whole & ~log.events)) or not whole.any():
             worst = list(schema.origins)[np.isnan(log.values).sum(0).argmax()]
-            problem = f'{np.count_nonzero(~whole):,} rows lack a reading, most often of "{worst}"'
+            problem = f'{lacking:,} rows lack a reading, most often of "{worst}"'
             if not whole.any():
                 raise TinyradsError(f"In {log.source}, all {problem}. --carry such columns.")
             notes.append(

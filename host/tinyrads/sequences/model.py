@@ -9,7 +9,8 @@ import numpy as np
 
 from tinyrads.detector import UNSEEN, Scaler
 from tinyrads.events import Listener
-from tinyrads.model import Scores
+from tinyrads.files import PathLike
+from tinyrads.model import Scores, save
 from tinyrads.model_file import Facts, Tensors, prefixed, under
 from tinyrads.sequences.forecasting import inputs, log_odds, separated
 from tinyrads.sequences.log import Log, Reader, Rows
@@ -89,6 +90,7 @@ class Forecaster:
         known, positive, _ = self.question.targets(log)
         if (self.reader.event or "") not in log.sheets[0]:
             return {}
+        known &= ~(log.events & np.isnan(log.values).all(1))  # these only record the event
         return dict(zip(map(str, log.order[known] + 1), positive[known].tolist(), strict=True))
 
     def contents(self, trainable: bool | None = None) -> Contents:
@@ -123,6 +125,9 @@ class Forecaster:
         from tinyrads.sequences.figures import figures
 
         return figures(self, path)
+
+    def save(self, path: PathLike) -> None:
+        save(self, path)
 
     def dump(self) -> tuple[Facts, Tensors]:
         network = self.network

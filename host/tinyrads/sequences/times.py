@@ -12,6 +12,7 @@ from tinyrads.tables.sheet import Doubles, Sheet
 from tinyrads_codegen.errors import TinyradsError
 
 _EPOCH = datetime(1970, 1, 1)
+_YEAR = 365 * 86400
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:.])(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 
@@ -26,6 +27,8 @@ def read_times(sheet: Sheet, column: str) -> Doubles:
         day_first = _is_day_first(where, cells, spellings)
         seconds = {cell: _seconds(cell, day_first) for cell in spellings}
         times = np.array([seconds[cell] for cell in cells])
+        if (times >= _YEAR).any():
+            times[(times >= 0) & (times < _YEAR)] = np.nan  # these gave no year
     for row in np.flatnonzero(~np.isfinite(times))[:1]:
         raise TinyradsError(
             f'{where}: row {row + 1} has "{cells[row]}", which is no time like the others. '

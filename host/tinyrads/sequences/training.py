@@ -13,7 +13,16 @@ from tinyrads.kinds.base import Hints
 from tinyrads.nn.lstm import initial_lstm
 from tinyrads.options import Options
 from tinyrads.sequences.batches import Stretches, Windows
-from tinyrads.sequences.fitting import DEFAULT, PUBLISHED, Design, LstmTrainer, adjust, fit, platt
+from tinyrads.sequences.fitting import (
+    DEFAULT,
+    PUBLISHED,
+    Calibration,
+    Design,
+    LstmTrainer,
+    adjust,
+    before_overfitting,
+    fit,
+)
 from tinyrads.sequences.forecasting import inputs, log_odds
 from tinyrads.sequences.log import Log, Mask, Reader, hold_out
 from tinyrads.sequences.model import Forecaster
@@ -34,54 +43,77 @@ _HEEDED = {
 def train(paths: Sequence[Path], options: Options, listener: Listener) -> Forecaster:
     design, question = _choices(options)
     rng = np.random.default_rng(options.seed)
-    hints = Hints(carry=tuple(options.carry), unit=options.unit, time=options.time)
-    reader, log, notes = Reader.study(paths, replace(hints, event=options.event))
-    if not design.window and reader.time and log.counts_age and _learns_time(reader, options):
-        reader, log = reader.with_age(log)
-        notes.append(
-            f'"{reader.time}" counts the age of a unit, and is learned. --carry it if not.'
-        )
-    targets, whole = question.targets(log), log.depths(log.values) >= 0
-    taught = targets.known & (log.depths(log.values) >= max(design.window - 1, 0))
-    _require_both(log, taught, targets, question, design)
-    held_out = hold_out(log, taught & targets.positive, rng)
-    if len(np.unique(targets.positive[taught & held_out])) < 2 or (
-        len(np.unique(targets.positive[taught & ~held_out])) < 2
-    ):
-        held_out[:] = False
-        notes.append(
-            "Too few units have an event to hold some out. The probabilities, the threshold and "
-            "the figures come from the training rows, and flatter the model."
-        )
-    reader, log, constant = reader.varying(log, whole & ~held_out)
-    for note in (*notes, *constant):
+    reader, log, targets, held_out, notes = _prepare(paths, options, design, question, rng)
+    for note in notes:
         listener(Note(note))
-
-    network, scaler = _network(log, design), _scaler(log.values[whole & ~held_out])
+    network = _network(log, design)
+    scaler = _scaler(log.values[np.isfinite(log.values).all(1) & ~held_out])
     x = inputs(scaler, log.values)
     depths, weights = log.depths(x), initial_lstm(network, rng)
+
     learned = x, np.where(held_out, -1, depths), targets
     source = Windows(*learned, design.window) if design.window else Stretches(*learned)
     epochs = options.epochs
     if epochs is None:
         epochs = max(design.updates // sum(1 for _ in source.epoch(rng)), _FEWEST_EPOCHS)
-    losses = fit(LstmTrainer(network, weights), source, epochs, design.rate, rng, listener)
+    losses, saved = fit(LstmTrainer(network, weights), source, epochs, design.rate, rng, listener)
 
     listener(Step("Validating"))
     checked = np.where(held_out, depths, -1) if held_out.any() else depths
     rows = targets.known & (checked >= 0)
+    positive = targets.positive[rows]
     if epochs and isinstance(source, Windows):
-        adjust(network, weights, 1, math.log(source.drawn))
+        adjust(network, weights, 1, math.log(source.drawn))  # undoes the drawing of negatives
     elif epochs:
-        odds = log_odds(network, weights, x, checked, int8=False)
-        adjust(network, weights, *platt(odds[rows], targets.positive[rows]))
+        calibrations = {
+            epoch: Calibration.of(log_odds(network, held, x, checked, int8=False)[rows], positive)
+            for epoch, held in saved.items()
+        }
+        epochs = before_overfitting(calibrations)
+        weights = saved[epochs]
+        adjust(network, weights, *calibrations[epochs][:2])
     model = Forecaster(reader, question, network, weights, scaler, 0.0, losses, {})
-    scores, positive = model.risks(x, checked, int8=True)[rows], targets.positive[rows]
+    scores = model.risks(x, checked, int8=True)[rows]
     threshold = _threshold(scores, positive, options.false_alarm_rate)
     figures = _figures(scores, positive, threshold)
-    figures["held_out_units"] = len(np.unique(log.units[held_out]))
+    figures |= {"held_out_units": len(np.unique(log.units[held_out])), "kept_epoch": epochs}
     listener(Note(_summary(figures)))
     return replace(model, threshold=threshold, validation=figures)
+
+
+def _prepare(
+    paths: Sequence[Path],
+    options: Options,
+    design: Design,
+    question: Question,
+    rng: np.random.Generator,
+) -> tuple[Reader, Log, Targets, Mask, list[str]]:
+    """Read, label, hold some units out and settle the features; and what to tell the user."""
+    hints = Hints(carry=tuple(options.carry), unit=options.unit, time=options.time)
+    reader, log, notes = Reader.study(paths, replace(hints, event=options.event))
+    carried = name_key(reader.time or "") in map(name_key, options.carry)
+    if reader.time and log.counts_age and not (design.window or carried):
+        reader, log = reader.with_age(log)
+        notes.append(
+            f'"{reader.time}" counts the age of a unit, and is learned. --carry it if not.'
+        )
+    targets, depths = question.targets(log), log.depths(log.values)
+    taught = targets.known & (depths >= max(design.window - 1, 0))
+    _require_both(log, taught, targets, question, design)
+    if (unknown := 1 - targets.known.mean()) > 0.25:
+        notes.append(
+            f"{unknown:.0%} of the rows have an unknown future, and are left out. That overstates "
+            "the risk late in a history: give histories of several times the horizon."
+        )
+    held_out = hold_out(log, taught & targets.positive, rng)
+    if any(len(np.unique(targets.positive[taught & side])) < 2 for side in (held_out, ~held_out)):
+        held_out[:] = False
+        notes.append(
+            "Too few units have an event to hold some out. The probabilities, the threshold and "
+            "the figures come from the training rows, and flatter the model."
+        )
+    reader, log, constant = reader.varying(log, (depths >= 0) & ~held_out)
+    return reader, log, targets, held_out, notes + constant
 
 
 def _choices(options: Options) -> tuple[Design, Question]:
@@ -100,10 +132,6 @@ def _choices(options: Options) -> tuple[Design, Question]:
     design = PUBLISHED if options.preset else DEFAULT
     hidden, rate = tuple(options.layers or design.hidden), options.rate or design.rate
     return replace(design, hidden=hidden, rate=rate), Question(options.horizon, options.exactly)
-
-
-def _learns_time(reader: Reader, options: Options) -> bool:
-    return name_key(reader.time or "") not in map(name_key, options.carry)
 
 
 def _require_both(
