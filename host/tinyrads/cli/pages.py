@@ -57,10 +57,10 @@ def report(model: str, data: str, output: str, as_json: bool, **options: Any) ->
 
     Labels are found as by `evaluate`. Without any, what needs them is left out.
     """
-    from tinyrads.report import report
+    from tinyrads.report import write_report
 
     with progress() as listener:
-        result = report(model, data, output, listener=listener, **options)
+        result = write_report(model, data, output, listener=listener, **options)
     say(f"Wrote {output}.")
     if as_json:
         show(result, as_json)

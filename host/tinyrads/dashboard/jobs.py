@@ -94,7 +94,7 @@ class Job:
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Note):
-            self.notes.append(event.text)
+            self.notes.append(" ".join(self.aliases.get(w, w) for w in event.text.split(" ")))
             return  # notes also come while a result is saved, which must not be cut short
         if isinstance(event, Epoch):
             self._record(event)

@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tinyrads.dashboard.desk import Desk
 from tinyrads.dashboard.web import LOOPBACK, create_app
-from tinyrads.files import PathLike, existing
+from tinyrads.files import PathLike
 from tinyrads.model import Model
 from tinyrads_codegen.errors import TinyradsError
 
@@ -42,9 +43,9 @@ class Dashboard:
             self.desk = Desk(folder, model)
             stack.callback(self.desk.close)
             if board:
-                self.desk.connect(board)
+                self.desk.stations.connect(board)
             for feed in feeds:
-                self.desk.add_virtual(existing(feed))
+                self.desk.add_virtual(Path(feed))
             server = make_server(
                 LOOPBACK,
                 port,

@@ -54,6 +54,7 @@ class Station:
         self.hello: Hello | None = None
         self.model: Model | None = None  # the one that the board runs, if the host has it
         self.job: Job | None = None
+        self.borrower = ""  # the work that has its port
         self.event: Event = {"state": "starting"}
         self.pixels: Bytes | None = None
         self.picture: bytes | None = None
@@ -102,7 +103,11 @@ class Station:
                 raise TinyradsError(f"{self.name} is not running. Remove it, and add another.")
             self._hang_up()
             self._enter({"state": "busy", "detail": purpose})
-            yield self.device.port
+            self.borrower = purpose
+            try:
+                yield self.device.port
+            finally:
+                self.borrower = ""
 
     def note(self, text: str) -> None:
         self.log.append((time.time(), text))
@@ -189,7 +194,6 @@ class Station:
     def _watch(self, board: Board) -> None:
         self._recognize(board.hello)
         tick = board.tick()
-        self.heard = time.monotonic()
         event = describe(board, tick, self.model.kind.features if self.model else ())
         event["board"] = self.name
         for key in ("score", "threshold"):  # JSON has no NaN
@@ -201,13 +205,12 @@ class Station:
         before = _news(self.event)
         raised = event["state"] in ("alarm", "fault") and _news(event) != before
         seen = event["state"] != "learning" and tick["verdict"]["fault"] != Trouble.NO_READING
-        wanted = raised or self.heard - self.looked < _ATTENTION
-        picture = None
+        self._enter(event)
+        self.heard, picture = time.monotonic(), None
         try:
-            if board.hello.frames and seen and wanted:
+            if board.hello.frames and seen and (raised or self.heard - self.looked < _ATTENTION):
                 picture = self._fetch(board, event.get("box"))
         finally:  # an alarm counts, even if its picture never comes
-            self._enter(event)
             if raised:
                 self.alarms.add(event, picture)
         if before[0] == "learning" != event["state"]:

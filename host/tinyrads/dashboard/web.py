@@ -2,13 +2,15 @@
 
 import mimetypes
 import secrets
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from flask import Blueprint, Flask, Response, abort, current_app, request
 from werkzeug.exceptions import HTTPException
 
-from tinyrads.dashboard.desk import Desk
-from tinyrads.dashboard.workspace import Question
+from tinyrads.dashboard.desk import Desk, Question
+from tinyrads.dashboard.station import Station
 from tinyrads_codegen.errors import TinyradsError
 
 LOOPBACK = "127.0.0.1"
@@ -76,11 +78,11 @@ def _views(desk: Desk) -> Blueprint:
 
     @routes.get("/boards/<int:board>/picture.jpg")
     def picture(board: int) -> Response:
-        return Response(desk.station(board).picture or abort(404), mimetype="image/jpeg")
+        return Response(desk.stations[board].picture or abort(404), mimetype="image/jpeg")
 
     @routes.get("/alarms/<int:number>.jpg")
     def alarm(number: int) -> Response:
-        return Response(desk.alarms.picture(number) or abort(404), mimetype="image/jpeg")
+        return Response(desk.stations.alarms.picture(number) or abort(404), mimetype="image/jpeg")
 
     return routes
 
@@ -89,9 +91,9 @@ def _actions(desk: Desk) -> Blueprint:
     routes = Blueprint("actions", __name__)
 
     def agreed() -> bool:
-        return bool(_optional("yes", bool))
+        return bool(_optional("agreed", bool))
 
-    def path(name: str) -> Any:
+    def path(name: str) -> Path:
         return desk.workspace.path(_field(name, str))
 
     def train() -> None:
@@ -100,22 +102,22 @@ def _actions(desk: Desk) -> Blueprint:
             path("output"),
             _field("where", str),
             agreed(),
-            flash=bool(_optional("flash", bool)),
+            may_flash=bool(_optional("flash", bool)),
             carry_on=bool(_optional("carry_on", bool)),
             zone=path("zone") if _optional("zone", str) else None,
             epochs=_optional("epochs", int),
             false_alarm_rate=_optional("false_alarm_rate", float),
         )
 
-    def board() -> int:
-        return _field("board", int)
+    def board() -> Station:
+        return desk.stations[_field("board", int)]
 
-    actions = {
-        "find": desk.find,
-        "connect": lambda: desk.connect(_field("port", str)),
+    actions: dict[str, Callable[[], object]] = {
+        "find": desk.stations.find,
+        "connect": lambda: desk.stations.connect(_field("port", str)),
         "add_virtual": lambda: desk.add_virtual(path("feed")),
-        "remove": lambda: desk.remove(board()),
-        "cancel": lambda: desk.station(board()).cancel(),
+        "remove": lambda: desk.stations.remove(_field("board", int)),
+        "cancel": lambda: board().cancel(),
         "send": lambda: desk.send(board(), agreed()),
         "capture": lambda: desk.capture(
             board(), path("output"), _field("count", int), _field("every", float)
@@ -125,9 +127,9 @@ def _actions(desk: Desk) -> Blueprint:
             path("output"), _field("shapes", list), _field("frame", str), agreed()
         ),
         "train": train,
-        "pause": lambda: desk.run().pause(),
-        "stop": lambda: desk.run().stop(),
-        "resume": lambda: desk.run().resume(),
+        "pause": lambda: desk.started_training().pause(),
+        "stop": lambda: desk.started_training().stop(),
+        "resume": lambda: desk.started_training().resume(),
         "threshold": lambda: desk.set_threshold(_field("threshold", float)),
         "load": lambda: desk.load(path("model"), agreed()),
         "save": lambda: desk.save(path("model"), agreed()),

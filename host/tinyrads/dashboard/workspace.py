@@ -1,8 +1,7 @@
 """The folder in which the page may read and write."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from tinyrads.files import PathLike, check_output
@@ -11,10 +10,6 @@ from tinyrads.vision.reading import VIDEOS
 from tinyrads_codegen.errors import TinyradsError
 
 _MOST_SEEN = 5000  # entries, when suggesting names
-
-
-class Question(TinyradsError):
-    """The user must agree first. The page asks, and repeats the request with "yes"."""
 
 
 class Workspace:
@@ -38,28 +33,24 @@ class Workspace:
         inside = whole.is_relative_to(self.folder)
         return whole.relative_to(self.folder).as_posix() if inside else str(path)
 
-    def claim(self, path: Path, suffix: str, agreed: bool) -> None:
-        """Make sure that a file may be written."""
+    def claim(self, path: Path, suffix: str) -> str:
+        """Make sure that a file can be written. Returns the question to ask first, if any."""
         if path.suffix != suffix:
             raise TinyradsError(
                 f"{self.name(path)} will not do. Give a name that ends in {suffix}."
             )
         check_output(path, [])
-        if path.exists() and not agreed:
-            raise Question(f"{self.name(path)} exists. Replace it?")
+        return f"{self.name(path)} exists. Replace it?" if path.exists() else ""
 
     def listing(self) -> dict[str, list[str]]:
         """Names to suggest, from two levels of folders."""
         found: dict[str, list[str]] = {"models": [], "zones": [], "data": []}
-        for path in sorted(islice(self._entries(), _MOST_SEEN)):
+        entries = chain(self.folder.glob("[!.]*"), self.folder.glob("[!.]*/[!.]*"))
+        for path in sorted(islice(entries, _MOST_SEEN)):
             if path.suffix == ".safetensors":
                 found["models"].append(self.name(path))
             elif path.suffix == ".json":
                 found["zones"].append(self.name(path))
-            elif os.path.isdir(path) or is_table(path) or path.suffix.lower() in VIDEOS:  # noqa: PTH112
+            elif path.is_dir() or is_table(path) or path.suffix.lower() in VIDEOS:
                 found["data"].append(self.name(path))
         return found
-
-    def _entries(self) -> Iterator[Path]:
-        for pattern in ("[!.]*", "[!.]*/[!.]*"):
-            yield from self.folder.glob(pattern)

@@ -1,5 +1,5 @@
 """One HTML file, with nothing outside it, on how a model does on some data."""
 
-from tinyrads.report.page import report
+from tinyrads.report.page import write_report
 
-__all__ = ["report"]
+__all__ = ["write_report"]

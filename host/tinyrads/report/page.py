@@ -25,7 +25,7 @@ from tinyrads.vision.reading import read_frames
 _DPI = 160
 
 
-def report(
+def write_report(
     model: AnyModel | PathLike,
     data: PathLike,
     output: PathLike,

@@ -57,14 +57,14 @@ def curves(found: Findings) -> Figure:
     figure, (roc, pr) = _figure(("false alarms", "caught"), ("caught (recall)", "precision"))
     known = found.labelled
     odd, alarms = found.odd[known], found.alarms[known]
-    for name, columns, style in (
-        ("float", found.columns, {"color": _BLUE}),
-        ("int8", found.int8, {"color": _AMBER, "linestyle": "--"}),
+    for name, columns, colour, style in (
+        ("float", found.columns, _BLUE, "-"),
+        ("int8", found.int8, _AMBER, "--"),
     ):
         scores = columns["score"][known].astype(float)
-        roc.plot(*roc_curve(odd, scores)[:2], label=name, **style)
+        roc.plot(*roc_curve(odd, scores)[:2], style, color=colour, label=name)
         precision, recall, _ = precision_recall_curve(odd, scores, drop_intermediate=True)
-        pr.step(recall, precision, where="post", **style)
+        pr.step(recall, precision, style, color=colour, where="post")
     roc.plot(alarms[~odd].mean(), alarms[odd].mean(), "ko", label="at the threshold")
     if alarms.any():
         pr.plot(alarms[odd].mean(), odd[alarms].mean(), "ko")

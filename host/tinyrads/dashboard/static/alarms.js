@@ -15,9 +15,8 @@ function entry(alarm) {
     "li",
     {},
     alarm.pictured && html("button", { click: () => enlarge(alarm, src) }, thumbnail),
-    html("span", { class: "badge", "data-state": alarm.state }, alarm.state),
     html("p", {}, html("time", {}, clock(new Date(alarm.time))), ` ${alarm.board}`),
-    html("p", { class: "quiet" }, cause(alarm)),
+    html("p", {}, html("b", { "data-state": alarm.state }, alarm.state), ` ${cause(alarm)}`),
   );
 }
 

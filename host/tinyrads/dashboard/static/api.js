@@ -19,7 +19,9 @@ export async function act(name, fields = {}) {
   })
     .then((response) => response.json())
     .catch(() => ({ error: "The dashboard does not answer. See the terminal that started it." }));
-  if (reply.question) return (await agrees(reply.question)) && act(name, { ...fields, yes: true });
+  if (reply.question) {
+    return (await agrees(reply.question)) ? act(name, { ...fields, agreed: true }) : null;
+  }
   tell(reply.error ?? "", true);
   return reply.error ? null : reply;
 }

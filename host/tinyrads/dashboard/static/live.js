@@ -30,8 +30,8 @@ export function showLive({ boards, shown }) {
 }
 
 export function progress({ status, title, task, done, total }) {
-  const step = total ? `${done} of ${total}` : "";
-  return [status, task !== title && task.toLowerCase(), step].filter(Boolean).join(" · ");
+  const step = [task !== title && task.toLowerCase(), total && `${done} of ${total}`];
+  return [status, step.filter(Boolean).join(" ")].filter(Boolean).join(", ");
 }
 
 function hint({ event, hello, known }) {

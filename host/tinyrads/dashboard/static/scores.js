@@ -36,6 +36,8 @@ export function showScores({ time, boards, shown, model }) {
     if (bands.at(-1)?.state === state && bands.at(-1).to === from) bands.at(-1).to = to;
     else if (state !== "normal") bands.push({ state, from, to });
   });
+  const cut = readings.some(([, value, limit]) => value > CEILING * limit);
+  write($("#cut"), cut ? `(drawn up to ${CEILING} times the threshold)` : "");
   const level = proposed ? [-SPAN, 0].map((x) => [x, field.valueAsNumber]) : [];
   plot($("#scores"), {
     lines: [

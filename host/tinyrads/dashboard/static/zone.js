@@ -4,6 +4,8 @@ import { act, onSubmit, tell } from "./api.js";
 import { chosen } from "./boards.js";
 import { $, svg } from "./dom.js";
 
+const RIM = 6; // around the frame, so that a corner on its edge is easy to grab
+
 const canvas = $("#canvas");
 const outlines = svg("g");
 let sketch = null; // {frame, shapes, width, height}
@@ -17,7 +19,7 @@ function edit(next) {
   $("#watching").hidden = Boolean(sketch);
   if (!sketch) return;
   const { frame, width, height } = sketch;
-  canvas.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  canvas.setAttribute("viewBox", `${-RIM} ${-RIM} ${width + 2 * RIM} ${height + 2 * RIM}`);
   const backdrop = svg("image", { href: `data:image/png;base64,${frame}`, width, height });
   canvas.replaceChildren(backdrop, outlines);
   draw();
