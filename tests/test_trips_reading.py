@@ -142,7 +142,8 @@ def test_wander_at_a_standstill_is_not_turning(tmp_path):
     clean, waited = named(tmp_path, WAY), named(tmp_path, np.r_[wander, WAY])
     for name in ("mean heading change", "turning aggression p95", "mean acceleration"):
         assert waited[name] == pytest.approx(clean[name], rel=0.02)
-    for still in (wander, np.zeros(31, complex)):
+    twitch = np.r_[np.zeros(30), 3, 3 + 3j, 6 + 3j, np.full(30, 6 + 3j)]
+    for still in (wander, twitch, np.zeros(31, complex)):
         parked = measured(tmp_path, still)
         assert parked.parked
         assert np.isfinite(parked.features).all()

@@ -100,10 +100,9 @@ def _denoising(rows: Floats, contamination: float) -> Recipe:
     ignored = max(1, round(contamination * _BATCH))
     training = Training(Optimizer.ADAM, 0.02, 0.9, _BATCH, ignored, noise=2.0, anneal=True)
     network = Network.autoencoder(rows.shape[1], (12,), Activation.SIGMOID)
-    tame = rows.clip(*np.percentile(rows, (5, 95), axis=0))
     return Recipe(
         Blueprint(network, training, Score.MEAN_SQUARE),
-        Scaler.standard(tame.mean(0), np.maximum(tame.std(0), rows.std(0) / 4)),
+        Scaler.standard(rows.mean(0, np.float64), rows.std(0, np.float64)),
         ThresholdRule(FALSE_ALARM_RATE),
         epochs=20,
     )

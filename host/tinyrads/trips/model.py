@@ -35,6 +35,7 @@ _MOST_WORKERS = 8
 _MOST_NOTES = 20
 _OPTIONS = {"kind", "method", "seed", "epochs", "layers", "rate", "false_alarm_rate"}
 _OPTIONS |= {"contamination", "alarm", "confirm"}
+_DEFAULT_ONLY = {"preset", "boards", "averaging", "exact"}
 
 T = TypeVar("T")
 
@@ -179,11 +180,11 @@ def _check(options: Options) -> None:
             f"Trips have no method {options.method}. Leave out --method, or give "
             f"{' or '.join(METHODS)}."
         )
-    usable = _OPTIONS if options.method else _OPTIONS | {"boards", "preset"}
+    usable = _OPTIONS if options.method else _OPTIONS | _DEFAULT_ONLY
     for option in fields(options):
         if option.name not in usable and getattr(options, option.name) not in (option.default, []):
             flag = "from" if option.name == "start" else option.name.replace("_", "-")
-            subject = "the published method" if option.name in ("boards", "preset") else "trips"
+            subject = "the published method" if option.name in _DEFAULT_ONLY else "trips"
             raise TinyradsError(f"--{flag} does not apply to {subject}. Leave it out.")
 
 

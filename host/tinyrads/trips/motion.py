@@ -12,6 +12,7 @@ from tinyrads.trips.tracks import Steps
 FASTEST = 70.0  # m/s
 HARDEST = 12.0  # m/s^2, more than tyres can give
 WALKING = 1.5  # m/s: below it, a heading is the receiver's noise
+_LEAST_MOVING = 20  # s: less is a parked receiver's twitching, or too little to take figures from
 
 
 def jumps(steps: Steps) -> NDArray[np.bool_]:
@@ -35,6 +36,7 @@ class Motion:
         self.length = float(self.speed.sum())  # m
         self.pace = (before + after) / 2  # m/s
         self.moving = np.minimum(before, after) > WALKING
+        self.moving &= np.count_nonzero(self.moving) >= _LEAST_MOVING
         self.acceleration = after - before  # m/s^2
         self.turn = np.angle(steps[1:] * steps[:-1].conj()) * self.moving  # rad/s, to the left
         self.sideways = self.turn * self.pace  # m/s^2

@@ -46,7 +46,7 @@ def _errors(drivers: list[Driver]) -> Figure:
             axes.plot(np.linspace(0, 100, len(errors)), np.sort(errors), ".", label=label)
         axes.axhline(driver.threshold, color="tab:red", linewidth=1, label="threshold")
         axes.set_title(f"Driver {driver.name}, KS p = {driver.ks[1]:.2g}", parse_math=False)
-        axes.set(xlabel="percentile of trips", ylabel="L2 norm")
+        axes.set(xlabel="percentile of trips", ylabel="L2 norm", ylim=0)
     panels[0].legend()
     return figure
 
