@@ -16,11 +16,11 @@ from tinyrads.vision.embed import locate, see
 from tinyrads.vision.grid import COLUMNS, HEIGHT, ROWS, WIDTH, V
 from tinyrads.vision.learn import adapt, first_view, learn_reference
 from tinyrads.vision.reading import read_frames
-from tinyrads.vision.scene import Crate, Scene, Shadow
+from tinyrads.vision.scene import Crate, Scene, Shadow, knocked
 from tinyrads.vision.study import learn_scene
 from tinyrads.vision.view import Fault, Sight, View
 from tinyrads.vision.zone import tiled
-from vision_helpers import knocked, shifted, view_of
+from vision_helpers import cast_by, shifted, view_of
 
 SOURCE = Path(str(files("tinyrads_firmware") / "vision"))
 STRICT = ["-Wall", "-Wextra", "-Werror", "-Wdouble-promotion", "-Wconversion", "-pedantic"]
@@ -85,6 +85,8 @@ def test_sights_agree_on_busy_scenes(twin, layout, ground):
     sights = []
     for n in range(60):
         things = [scene.person(rng, beside=rng.random() < 0.5) for _ in range(n % 8)]
+        if n % 3 == 1 and things:
+            things.append(cast_by(things[0], rng))
         if n % 3 == 0:
             things.append(Shadow(*rng.uniform([-3, -1, 0.2, 0.1], [3, 1, 3, 0.4])))
         if n % 5 == 0:

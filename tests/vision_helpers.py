@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
+from tinyrads.vision.embed import see
 from tinyrads.vision.grid import HEIGHT, WIDTH
 from tinyrads.vision.learn import first_view, settle
+from tinyrads.vision.scene import Shadow
 from tinyrads.vision.zone import cells_of, tiled
 
 
@@ -15,15 +17,32 @@ def view_of(scene):
     return settle(first, [scene.frame(rng) for _ in range(8)])
 
 
-def knocked(pixels, rng):
-    """The frame after a knock to the camera, a change of exposure and sensor noise."""
-    move = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), rng.uniform(-2, 2), 1)
-    move[:, 2] += rng.uniform(-6, 6, 2)
-    moved = cv2.warpAffine(pixels, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE) / 255
-    lit = 255 * rng.uniform(0.7, 1.2) * moved ** rng.uniform(0.75, 1.3)
-    return (lit + rng.normal(0, 5, pixels.shape)).clip(0, 255).astype(np.uint8)
+def peak(view, pixels):
+    """The largest tile of a frame that must be free of faults."""
+    sight = see(view, pixels)
+    assert not sight.fault
+    return max(sight.tiles)
 
 
 def shifted(pixels, right, down):
     move = np.array([[1.0, 0, right], [0, 1, down]])
     return cv2.warpAffine(pixels, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
+
+
+def cast_by(person, rng):
+    """A person's shadow, soft or hard, that falls toward the camera."""
+    slant, length, depth = rng.uniform([-1, 1.5, 0.15], [1, 3, 0.45])
+    along = person.along - 0.2 - slant * person.aside
+    return Shadow(along, slant, 0.4, depth, (person.aside, person.aside - length))
+
+
+def saved(folder, frames):
+    """Write frames as 0.png, 1.png and so on."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for n, pixels in enumerate(frames):
+        cv2.imwrite(str(folder / f"{n}.png"), pixels)
+    return folder
+
+
+def overlap(a, b):
+    return np.count_nonzero(a & b) / np.count_nonzero(a | b)

@@ -11,12 +11,12 @@ enum {
     FLAT = 128, /* in a sketch */
     REACH = TINYRADS_REACH,
     SHIFTS = 2 * REACH + 1,
-    STRIDE = 16 * PIXEL,
-    TOLL = 100, /* for each stride, so that the least shift wins a tie */
+    PADDED_COLUMNS = SKETCH_COLUMNS + 2 * REACH,
+    HALF_STRIDE = 8 * PIXEL,
+    TOLL = 50, /* for each half stride, so that the least shift wins a near tie */
     SPACING = 5,
     STEPS = 4,
     CLOSE = 88,
-    GOOD = 81,
     FAIR = 72,
     TERM_ERROR = 6,
     TERM_SAY = 7
@@ -34,13 +34,16 @@ static const scale FINE = {WIDTH, HEIGHT, 15, 11, POSE_BITS, 1, 6, PIXEL / 2};
 const tinyrads_pose tinyrads_still = {
     {WIDTH / 2 * PIXEL, CELL * PIXEL, 0, HEIGHT / 2 * PIXEL, 0, CELL * PIXEL}};
 
-static void draw_sketch(uint8_t *sketch, int32_t width, const uint8_t *cells) {
+/* How each wide patch, from cell `start` on each way, stands out from those around it. */
+static void draw_sketch(uint8_t *sketch, int32_t width, const uint8_t *cells, int32_t start) {
     uint8_t small[SKETCH_ROWS][SKETCH_COLUMNS];
     int16_t relief[SKETCH_ROWS][SKETCH_COLUMNS];
     int32_t total = 0;
     for (int32_t y = 0; y < SKETCH_ROWS; y++) {
         for (int32_t x = 0; x < SKETCH_COLUMNS; x++) {
-            small[y][x] = (uint8_t)patch(cells + 4 * (y * COLUMNS + x), COLUMNS);
+            int32_t top = lesser(4 * y + start, ROWS - 4);
+            int32_t left = lesser(4 * x + start, COLUMNS - 4);
+            small[y][x] = (uint8_t)patch(cells + top * COLUMNS + left, COLUMNS);
         }
     }
     for (int32_t y = 0; y < SKETCH_ROWS; y++) {
@@ -88,56 +91,53 @@ static void choose_landmarks(tinyrads_landmark *mark, const uint8_t *cells, cons
 }
 
 void tinyrads_focus(tinyrads_eye *eye, const tinyrads_view *view) {
-    draw_sketch((uint8_t *)eye->sketch, SKETCH_COLUMNS, view->reference);
+    draw_sketch(eye->sketches[0], SKETCH_COLUMNS, view->reference, 0);
+    draw_sketch(eye->sketches[1], SKETCH_COLUMNS, view->reference, 2); /* for shifts in between */
     choose_landmarks(eye->wide, view->reference, &WIDE);
     choose_landmarks(eye->fine, view->reference, &FINE);
     eye->zone = 0;
     for (int32_t cell = 0; cell < CELLS; cell++) eye->zone += view->tiles[cell] < TINYRADS_TILES;
 }
 
-/* The cost of each shift. Without its second term, pushing a strong edge out would pay. */
-static void search(tinyrads_eye *eye) {
-    tinyrads_aligning *work = &eye->work.aligning;
-    const int32_t width = sizeof work->sketch[0];
-    __builtin_memset(work->sketch, FLAT, sizeof work->sketch);
-    draw_sketch((uint8_t *)work->sketch + REACH * width + REACH, width, work->cells);
+static int32_t mismatch(const uint8_t *found, const uint8_t *known) {
+    int32_t sum = 0;
+    for (int32_t y = 0; y < SKETCH_ROWS; y++, found += PADDED_COLUMNS, known += SKETCH_COLUMNS) {
+        sum = add_distances(sum, word_at(found), word_at(known));
+        sum = add_distances(sum, word_at(found + 4), word_at(known + 4));
+        sum = add_distances(sum, word_at(found + 8), word_at(known + 8));
+        sum = add_distances(sum, word_at(found + 12), word_at(known + 12));
+        sum = add_distances(sum, word_at(found + 16), word_at(known + 16));
+    }
+    return sum;
+}
+
+/* The cheapest shift; of equals, the first by phase, row and column. */
+static tinyrads_pose search(tinyrads_eye *eye) {
+    uint8_t *padded = eye->work.aligning.sketch;
+    tinyrads_pose pose = tinyrads_still;
+    int32_t least = INT32_MAX;
+    __builtin_memset(padded, FLAT, sizeof eye->work.aligning.sketch);
+    draw_sketch(padded + REACH * (PADDED_COLUMNS + 1), PADDED_COLUMNS, eye->work.aligning.cells, 0);
     for (int32_t x = 0; x < SHIFTS; x++) {
         int32_t above[SKETCH_ROWS + SHIFTS] = {0}; /* the relief in the rows above each one */
         for (int32_t y = 0; y < SKETCH_ROWS + 2 * REACH; y++) {
-            above[y + 1] = above[y] + distance(work->sketch[y] + x, SKETCH_COLUMNS, FLAT);
+            const uint8_t *row = padded + y * PADDED_COLUMNS + x;
+            above[y + 1] = above[y] + distance(row, SKETCH_COLUMNS, FLAT);
         }
-        for (int32_t y = 0; y < SHIFTS; y++) {
-            int32_t sum = 0;
-            for (int32_t row = 0; row < SKETCH_ROWS; row++) {
-                const uint8_t *found = work->sketch[y + row] + x, *known = eye->sketch[row];
-                sum = add_distances(sum, word_at(found), word_at(known));
-                sum = add_distances(sum, word_at(found + 4), word_at(known + 4));
-                sum = add_distances(sum, word_at(found + 8), word_at(known + 8));
-                sum = add_distances(sum, word_at(found + 12), word_at(known + 12));
-                sum = add_distances(sum, word_at(found + 16), word_at(known + 16));
-            }
-            int32_t toll = TOLL * (magnitude(x - REACH) + magnitude(y - REACH));
-            work->costs[y][x] = 2 * sum - (above[y + SKETCH_ROWS] - above[y]) + toll;
-        }
-    }
-}
-
-/* Takes the cheapest shift, and strikes out those next to it. */
-static tinyrads_pose next_start(tinyrads_aligning *work) {
-    int32_t across = 0, down = 0;
-    for (int32_t y = 0; y < SHIFTS; y++) {
-        for (int32_t x = 0; x < SHIFTS; x++) {
-            if (work->costs[y][x] < work->costs[down][across]) across = x, down = y;
+        for (int32_t n = 0; n < 2 * SHIFTS; n++) {
+            int32_t y = n / 2, phase = n % 2;
+            int32_t across = 2 * (x - REACH) - phase, down = 2 * (y - REACH) - phase;
+            /* Without the second term, pushing a strong edge out of the frame would pay. */
+            int32_t cost = 2 * mismatch(padded + y * PADDED_COLUMNS + x, eye->sketches[phase]) -
+                           (above[y + SKETCH_ROWS] - above[y]) +
+                           TOLL * (magnitude(across) + magnitude(down));
+            int32_t ranked = cost * 512 + (phase * SHIFTS + y) * SHIFTS + x;
+            if (ranked > least) continue;
+            least = ranked;
+            pose.terms[0] = tinyrads_still.terms[0] + across * HALF_STRIDE;
+            pose.terms[3] = tinyrads_still.terms[3] + down * HALF_STRIDE;
         }
     }
-    for (int32_t y = greater(down - 1, 0); y < lesser(down + 2, SHIFTS); y++) {
-        for (int32_t x = greater(across - 1, 0); x < lesser(across + 2, SHIFTS); x++) {
-            work->costs[y][x] = INT32_MAX;
-        }
-    }
-    tinyrads_pose pose = tinyrads_still;
-    pose.terms[0] += (across - REACH) * STRIDE;
-    pose.terms[3] += (down - REACH) * STRIDE;
     return pose;
 }
 
@@ -266,21 +266,14 @@ static tinyrads_fit refine(tinyrads_aligning *work, const tinyrads_landmark *mar
     return fit;
 }
 
-static int32_t merit(tinyrads_fit fit) { return 2 * fit.say - SAY * fit.landmarks; }
-
 tinyrads_fit tinyrads_align(tinyrads_eye *eye, const uint8_t *frame) {
     tinyrads_aligning *work = &eye->work.aligning;
     /* A tram upsets any measure of the light, so this fit takes none. */
     tinyrads_fit still = refine(work, eye->fine, frame, &FINE, tinyrads_still, true);
     if (beats(still, CLOSE)) return still;
 
-    search(eye);
-    tinyrads_fit best = refine(work, eye->wide, work->cells, &WIDE, next_start(work), false);
-    if (!beats(best, GOOD)) {
-        tinyrads_fit other = refine(work, eye->wide, work->cells, &WIDE, next_start(work), false);
-        if (merit(other) > merit(best)) best = other;
-    }
-    tinyrads_fit moved = refine(work, eye->fine, frame, &FINE, best.pose, false);
+    tinyrads_fit rough = refine(work, eye->wide, work->cells, &WIDE, search(eye), false);
+    tinyrads_fit moved = refine(work, eye->fine, frame, &FINE, rough.pose, false);
     bool better = moved.say * still.landmarks > still.say * moved.landmarks;
     return better && beats(moved, FAIR) ? moved : still;
 }

@@ -6,6 +6,10 @@ enum {
     LEAST_CONTRAST = 3 * 16,
     DUSK = 24,
     LEAST_CHANGE = 4,
+    PANE_COLUMNS = 8,
+    PANE_ROWS = 10,
+    LEAST_DETAIL = 400,
+    HIDDEN = 24,
     BANDS = 16, /* of the tone curve */
     BLOCK = 10,
     BLOCKS = CELLS / (BLOCK * BLOCK)
@@ -162,7 +166,7 @@ tinyrads_fault tinyrads_look(tinyrads_eye *eye, const tinyrads_view *view, const
 
     /* A rolling shutter bends a moving picture, and the landmarks then fit less well. */
     int32_t misfit = 8 * (SAY * fit.landmarks - fit.say) / greater(fit.landmarks, 1);
-    look->shake = clamp(misfit - 10, 7, 20);
+    look->shake = clamp(misfit - 5, 7, 24);
     return TINYRADS_FAULT_NONE;
 }
 
@@ -178,6 +182,30 @@ static int32_t change_of(const tinyrads_comparing *look, const tinyrads_view *vi
     return lesser(100 * excess / (ground + greater(difference, 0) + DUSK), MOST_CHANGE);
 }
 
+/* The summed steps between the cells of a pane. */
+static int32_t detail(const uint8_t *row) {
+    int32_t sum = 0;
+    for (int32_t y = 1; y < PANE_ROWS; y++, row += COLUMNS) {
+        uint32_t left = word_at(row), right = word_at(row + 4);
+        sum = add_distances(add_distances(sum, left, word_at(row + 1)), right, word_at(row + 5));
+        sum = add_distances(sum, left, word_at(row + COLUMNS));
+        sum = add_distances(sum, right, word_at(row + COLUMNS + 4));
+    }
+    return sum;
+}
+
+/* Marks a pane that has lost its detail: a cover may have the very tone of the ground. */
+static void check_pane(tinyrads_comparing *look, int32_t left, int32_t top) {
+    int32_t corner = top * COLUMNS + left, expected = detail(look->expected + corner);
+    if (expected < LEAST_DETAIL || 3 * detail(look->seen + corner) >= expected) return;
+    for (int32_t y = greater(top, 1); y < lesser(top + PANE_ROWS, ROWS - 1); y++) {
+        for (int32_t x = greater(left, 1); x < lesser(left + PANE_COLUMNS, COLUMNS - 1); x++) {
+            int32_t cell = y * COLUMNS + x;
+            if (look->seen[cell] && look->change[cell] < HIDDEN) look->change[cell] = HIDDEN;
+        }
+    }
+}
+
 void tinyrads_changes(tinyrads_comparing *restrict look, const tinyrads_view *restrict view) {
     const int32_t noise = look->noise;
     __builtin_memset(look->change, 0, CELLS);
@@ -190,5 +218,8 @@ void tinyrads_changes(tinyrads_comparing *restrict look, const tinyrads_view *re
             look->change[cell] = (uint8_t)percent;
             look->change[cell + COLUMNS] = BRIDGE; /* thin legs join their body */
         }
+    }
+    for (int32_t top = 0; top < ROWS; top += PANE_ROWS) {
+        for (int32_t left = 0; left < COLUMNS; left += PANE_COLUMNS) check_pane(look, left, top);
     }
 }

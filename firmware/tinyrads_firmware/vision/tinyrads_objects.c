@@ -77,7 +77,8 @@ static blob grow(tinyrads_comparing *look, const uint8_t *tiles, int32_t seed) {
         b.left = lesser(b.left, start % COLUMNS);
         right = greater(right, cell % COLUMNS);
         end = take_runs(end, change, start - COLUMNS - 1, cell - COLUMNS);
-        if (cell < CELLS - COLUMNS) end = take_runs(end, change, start + COLUMNS - 1, cell + COLUMNS);
+        if (cell > CELLS - COLUMNS) continue;
+        end = take_runs(end, change, start + COLUMNS - 1, cell + COLUMNS);
     }
     b.end = end;
     b.width = right - b.left;
@@ -85,7 +86,7 @@ static blob grow(tinyrads_comparing *look, const uint8_t *tiles, int32_t seed) {
     return b;
 }
 
-/* Whether it is long and not upright, by its second moments. It is no larger than BROAD. */
+/* Whether it is long, thin and not upright, by its second moments. It is no larger than BROAD. */
 static bool is_streak(const blob *b) {
     int32_t across = 0, down = 0, xx = 0, xy = 0, yy = 0;
     FOR_EACH_CELL(cell, b) {
@@ -95,8 +96,11 @@ static bool is_streak(const blob *b) {
     }
     xx = b->area * xx - across * across;
     yy = b->area * yy - down * down;
-    int32_t lean = magnitude(b->area * xy - across * down);
-    return xx + yy >= 6 * b->area * b->area && (xx > yy || 5 * lean > yy);
+    xy = b->area * xy - across * down;
+    int64_t spread = xx + yy;
+    bool is_long = spread >= 6 * b->area * b->area;
+    bool is_thin = spread * spread > 9 * ((int64_t)xx * yy - (int64_t)xy * xy);
+    return is_long && is_thin && (xx > yy || 5 * magnitude(xy) > yy);
 }
 
 /* Whether it is faint, and leaves the texture under it or else lies flat. */
@@ -119,6 +123,12 @@ static bool is_light(const blob *b, const tinyrads_comparing *look) {
     return b->area > BROAD || is_streak(b);
 }
 
+/* Whether it may be one person: not large, nor squat, nor bent as with a long shadow. */
+static bool is_a_figure(const blob *b) {
+    return b->area <= BROAD && 2 * b->width <= 3 * b->height &&
+           5 * b->area >= 2 * b->width * b->height;
+}
+
 /* Whether it leaves the frame, or ends on ground of its own tone. */
 static bool fades(const blob *b, const tinyrads_comparing *look) {
     if (b->top + b->height == ROWS || !look->seen[b->last]) return true;
@@ -131,24 +141,42 @@ static bool fades(const blob *b, const tinyrads_comparing *look) {
     return 3 * magnitude(look->expected[b->last] - tone) < magnitude(look->expected[peak] - tone);
 }
 
+/* The lowest row with a cell that is more than faint. */
+static int32_t solid_end(const blob *b) {
+    int32_t end = 0;
+    FOR_EACH_CELL(cell, b) {
+        if (mass_of(b->change[cell]) > FAINT) end = greater(end, cell);
+    }
+    return end / COLUMNS;
+}
+
 /* Whether it may meet the ground in the zone. In doubt it does. */
 static bool is_on_track(const blob *b, const tinyrads_comparing *look) {
     if (b->last_within < 0) return false;
     int32_t first = b->first_within / COLUMNS, last = b->last_within / COLUMNS;
     int32_t beyond = b->last / COLUMNS - last;
-    bool unlike_a_person = b->area > BROAD || 2 * b->width > 3 * b->height;
-    if (unlike_a_person || last - first >= OVERLAP || beyond < 2) return true;
+    if (beyond < 2 || last - first >= OVERLAP || !is_a_figure(b)) return true;
+    bool fading = fades(b, look);
+    if (4 * (b->area - b->faint_area) >= b->area && solid_end(b) + 2 * fading <= last) {
+        return true; /* only its shadow leaves the zone */
+    }
     /* A body whose end cannot be seen goes on, to at least twice its width. */
-    int32_t unseen = fades(b, look) ? greater(2 * b->width - b->height, 0) : 0;
+    int32_t unseen = fading ? greater(2 * b->width - b->height, 0) : 0;
     return 3 * (beyond + unseen) < b->height + unseen + 3;
 }
 
-/* Adds the cells of more than `least` mass to their tiles, or if they have none to `spare`. */
+/* Adds the cells of more than `least` mass to their tiles. One that lies outside the zone, but
+ * before the cell `foot`, counts there. */
 static void count(int32_t *restrict sums, const uint8_t *tiles, const blob *b, int32_t least,
-                  int32_t spare) {
+                  int32_t foot) {
     FOR_EACH_CELL(cell, b) {
         int32_t mass = mass_of(b->change[cell]);
-        if (mass > least) sums[tiles[cell] < TINYRADS_TILES ? tiles[cell] : spare] += mass;
+        if (mass <= least) continue;
+        if (tiles[cell] < TINYRADS_TILES) {
+            sums[tiles[cell]] += mass;
+        } else if (cell < foot) {
+            sums[tiles[foot]] += mass;
+        }
     }
 }
 
@@ -183,7 +211,7 @@ static int32_t skip_unchanged(const uint8_t *change, int32_t cell) {
 }
 
 void tinyrads_survey(tinyrads_comparing *look, const tinyrads_view *view, tinyrads_sight *sight) {
-    int32_t sums[TINYRADS_TILES + 1] = {0}; /* the last is for what lies outside */
+    int32_t sums[TINYRADS_TILES] = {0};
     int32_t objects[TINYRADS_OBJECTS] = {0}, bystander = 0;
     uint8_t *change = look->change;
     for (int32_t cell = 0; (cell = skip_unchanged(change, cell)) < CELLS;) {
@@ -192,7 +220,7 @@ void tinyrads_survey(tinyrads_comparing *look, const tinyrads_view *view, tinyra
         if (change[seed] & TAKEN) continue;
         blob b = grow(look, view->tiles, seed);
         bool light = b.mass >= NOTABLE && is_light(&b, look);
-        int32_t mass = b.mass - (light ? b.faint_mass : 0), spare = TINYRADS_TILES;
+        int32_t mass = b.mass - (light ? b.faint_mass : 0), foot = 0;
         if (b.mass >= NOTABLE && !is_on_track(&b, look)) {
             if (mass >= BYSTANDER && (b.last_within >= 0 || b.height >= b.width + 4)) {
                 sight->beside = (uint8_t)lesser(sight->beside + 1, 255);
@@ -202,9 +230,9 @@ void tinyrads_survey(tinyrads_comparing *look, const tinyrads_view *view, tinyra
         }
         if (mass >= NOTABLE) {
             rank(sight->objects, objects, TINYRADS_OBJECTS, &b, mass);
-            if (b.area <= BROAD) spare = view->tiles[b.last_within]; /* a body counts at its feet */
+            if (b.area <= BROAD && !is_streak(&b)) foot = b.last_within; /* a body's feet */
         }
-        count(sums, view->tiles, &b, light ? FAINT : 0, spare);
+        count(sums, view->tiles, &b, light ? FAINT : 0, foot);
     }
     for (int32_t tile = 0; tile < TINYRADS_TILES; tile++) sight->tiles[tile] = root(sums[tile]);
 }

@@ -79,9 +79,8 @@ typedef struct tinyrads_landmark {
 
 typedef struct tinyrads_aligning {
     uint8_t cells[TINYRADS_CELLS];
-    uint8_t sketch[TINYRADS_SKETCH_ROWS + 2 * TINYRADS_REACH]
-                  [TINYRADS_SKETCH_COLUMNS + 2 * TINYRADS_REACH];
-    int32_t costs[2 * TINYRADS_REACH + 1][2 * TINYRADS_REACH + 1];
+    uint8_t sketch[(TINYRADS_SKETCH_ROWS + 2 * TINYRADS_REACH) *
+                   (TINYRADS_SKETCH_COLUMNS + 2 * TINYRADS_REACH)];
     int16_t terms[TINYRADS_LANDMARKS / 2][8][2]; /* six slopes, error and say, two by two */
     uint8_t known[TINYRADS_LANDMARKS], found[TINYRADS_LANDMARKS];
     uint8_t shown[TINYRADS_LANDMARKS]; /* the landmarks that lie in the frame */
@@ -103,7 +102,7 @@ typedef struct tinyrads_comparing {
 
 /* What is derived from a view, and scratch memory. */
 typedef struct tinyrads_eye {
-    uint8_t sketch[TINYRADS_SKETCH_ROWS][TINYRADS_SKETCH_COLUMNS];
+    uint8_t sketches[2][TINYRADS_SKETCH_ROWS * TINYRADS_SKETCH_COLUMNS];
     tinyrads_landmark wide[TINYRADS_LANDMARKS], fine[TINYRADS_LANDMARKS];
     int32_t zone; /* cells */
     union {

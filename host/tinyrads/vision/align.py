@@ -4,7 +4,6 @@ Most cameras stand still, so that is tried first. Otherwise a search over shifts
 sketch gets close, and Lucas-Kanade steps fit an affine pose: to wide patches, then to cells.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -28,18 +27,19 @@ from tinyrads.vision.grid import (
 )
 
 REACH = 6  # of the search, in strides each way
-STRIDE = 16 * PIXEL
-STEPS = 4  # of Lucas-Kanade from one start, at most
+HALF_STRIDE = 8 * PIXEL
+STEPS = 4  # of Lucas-Kanade at one level, at most
 SPACING = 5  # cells along a block that gives one landmark
 SAY = 16  # the weight of a landmark that fits exactly
 
 # Percent of the full weight that the landmarks of a fit keep.
 CLOSE = 88  # the camera has not moved
-GOOD = 81  # no other start is tried
 FAIR = 72  # a fit that is no better than this may be chance
 
 _SPANS = (256 * PIXEL, PIXEL, PIXEL) * 2  # how far each term of a pose may be from STILL
-_TOLLS = 100 * np.abs(np.indices((2 * REACH + 1,) * 2) - REACH).sum(0)  # the least shift wins a tie
+_PHASE, _DOWN, _ACROSS = np.mgrid[:2, -REACH : REACH + 1, -REACH : REACH + 1].reshape(3, -1)
+_SHIFTS = 2 * np.array([_ACROSS, _DOWN]) - _PHASE  # in half strides
+_TOLLS = 50 * np.abs(_SHIFTS).sum(0)  # the least shift wins a near tie
 _DAMPING = (2_000, 20_000, 20_000) * 2  # holds still what a scene of parallel lines cannot tell
 
 
@@ -67,7 +67,9 @@ class Fit(NamedTuple):
 class Aligner:
     def __init__(self, reference: Bytes) -> None:
         wide = patches(reference)
-        self.sketch = _sketch(wide)
+        # The second sketch is drawn half a stride further right and down, for shifts in between.
+        between = np.pad(wide, (0, 2), mode="edge")[2:, 2:]
+        self.sketches = np.array([_sketch(wide), _sketch(between)]).reshape(2, 1, -1)
         self.wide, self.fine = Landmarks(wide, WIDE), Landmarks(reference, FINE)
 
     def __call__(self, fine: Bytes) -> Fit:
@@ -77,30 +79,19 @@ class Aligner:
         if still.beats(CLOSE):
             return still
         wide = patches(np.ascontiguousarray(fine[::CELL, ::CELL]))
-        fits = []
-        for start in self._starts(_sketch(wide)):
-            fits.append(self.wide.refine(start, wide))
-            if fits[-1].beats(GOOD):
-                break
-        best = max(fits, key=lambda fit: 2 * fit.say - SAY * fit.landmarks)
-        moved = self.fine.refine(best.pose, fine)
-        return (
-            moved
-            if moved.beats(FAIR) and moved.say * still.landmarks > still.say * moved.landmarks
-            else still
-        )
+        rough = self.wide.refine(self._search(_sketch(wide)), wide)
+        moved = self.fine.refine(rough.pose, fine)
+        better = moved.say * still.landmarks > still.say * moved.landmarks
+        return moved if better and moved.beats(FAIR) else still
 
-    def _starts(self, sketch: NDArray[np.int16]) -> Iterator[Pose]:
-        """The best shift, and the best that is not next to it."""
+    def _search(self, sketch: NDArray[np.int16]) -> Pose:
         padded = cv2.copyMakeBorder(sketch, REACH, REACH, REACH, REACH, cv2.BORDER_CONSTANT)
         windows = sliding_window_view(padded, sketch.shape).reshape(-1, sketch.size)
         # Without the second term, pushing a strong edge out of the frame would pay.
-        costs = (2 * np.abs(windows - self.sketch.ravel()) - np.abs(windows)).sum(1, np.int32)
-        costs = costs.reshape(_TOLLS.shape) + _TOLLS
-        for _ in range(2):
-            y, x = divmod(int(costs.argmin()), len(costs))
-            yield _moved(STILL, [(x - REACH) * STRIDE, 0, 0, (y - REACH) * STRIDE, 0, 0])
-            costs[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = np.iinfo(np.int32).max
+        costs = 2 * np.abs(windows - self.sketches).sum(2, np.int16).astype(np.int32)
+        costs -= np.abs(windows).sum(1, np.int16)
+        x, y = _SHIFTS[:, (costs.ravel() + _TOLLS).argmin()].tolist()
+        return _moved(STILL, [x * HALF_STRIDE, 0, 0, y * HALF_STRIDE, 0, 0])
 
 
 class Landmarks:

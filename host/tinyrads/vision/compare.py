@@ -28,6 +28,9 @@ LEAST_CONTRAST = 3 * 16  # as `measure` gives it
 DUSK = 24  # added to a grey level before dividing by it: noise is no object in the dark
 LEAST_CHANGE, MOST_CHANGE = 4, 127  # percent
 BRIDGE = 1  # the change given to a cell only to join it to the one above
+PANE_COLUMNS, PANE_ROWS = 8, 10  # cells of a part of the view that is checked for a cover
+LEAST_DETAIL = 400  # summed steps between a pane's cells: with less, a cover would not show
+HIDDEN = 24  # the change given to a covered cell: more than any soft shadow's
 BLOCK = 10  # cells along a square that shares a correction for glare
 
 _BLOCKS = (V + ROWS // 2) // BLOCK * (COLUMNS // BLOCK) + (U + COLUMNS // 2) // BLOCK
@@ -88,7 +91,7 @@ def look(view: View, pixels: Bytes) -> Look:
         raise Blind(Fault.TURNED, pose)
     # A rolling shutter bends a moving picture, and the landmarks then fit less well.
     misfit = 8 * (SAY * landmarks - say) // max(landmarks, 1)
-    return Look(pose, inside, seen, expected, gain, noise, min(max(misfit - 10, 7), 20))
+    return Look(pose, inside, seen, expected, gain, noise, min(max(misfit - 5, 7), 24))
 
 
 def glance(fine: Bytes) -> Fault:
@@ -111,7 +114,12 @@ def changes(view: View, look: Look) -> Ints:
     changed = look.inside & INNER & (excess > look.noise) & (percent >= LEAST_CHANGE)
     change = np.asarray(np.minimum(percent, MOST_CHANGE) * changed, np.int32)
     change[1:] = np.maximum(change[1:], BRIDGE * changed[:-1])  # thin legs join their body
-    return change
+    blank = _blank(look)
+    return (
+        np.maximum(change, HIDDEN * (blank & look.inside & INNER), dtype=np.int32)
+        if blank.any()
+        else change
+    )
 
 
 def texture(seen: Ints, expected: Ints, cells: Ints) -> Texture:
@@ -125,6 +133,20 @@ def measure(greys: Ints) -> tuple[int, int]:
     """The mean, and 16 times the mean deviation from it."""
     mean = int(greys.sum()) // greys.size
     return mean, 16 * int(np.abs(greys - mean).sum()) // greys.size
+
+
+def _blank(look: Look) -> Mask:
+    """The panes that have lost their detail: a cover may have the very tone of the ground."""
+    planes = np.array([look.seen.ravel(), look.expected.ravel()])
+    here = planes[:, :-COLUMNS]
+    steps = np.zeros_like(planes)
+    steps[:, :-COLUMNS] = np.abs(planes[:, 1 : 1 - COLUMNS] - here) + np.abs(
+        planes[:, COLUMNS:] - here
+    )
+    panes = steps.reshape(2, -1, PANE_ROWS, COLUMNS)[:, :, :-1].sum(2)
+    seen, expected = panes.reshape(2, len(panes[0]), -1, PANE_COLUMNS).sum(3)
+    blank = (expected >= LEAST_DETAIL) & (3 * seen < expected)
+    return np.asarray(blank.repeat(PANE_ROWS, 0).repeat(PANE_COLUMNS, 1))
 
 
 def _relight(greys: Ints, seen: Ints, probes: Ints, steady: bool) -> tuple[Ints, int, int]:

@@ -67,6 +67,7 @@ def settle(view: View, frames: Sequence[Bytes]) -> View:
         stack = np.array(layers, np.float32)
         median = quantile(stack, 0.5)
         view = View.plain(median.clip(0, 255).astype(np.uint8), view.tiles)
-    # Only an edge can waver, so flat ground stays fully watched whatever was seen on it.
-    waver = cv2.dilate(quantile(np.abs(stack - median), 0.9), AROUND)
-    return replace(view, slack=np.minimum(waver, sum(view.relief)).astype(np.uint8))
+    # Only an edge can waver. Darkening that no edge explains is a shadow: the network's job.
+    errors, relief = stack - median, sum(view.relief)
+    waver = 1.25 * cv2.dilate(quantile(np.abs(errors) * (errors >= -relief), 0.9), AROUND)
+    return replace(view, slack=np.minimum(waver, relief).astype(np.uint8))

@@ -42,8 +42,9 @@ def survey(view: View, look: Look, change: Ints) -> Sight:
                 bystanders.append(ranked)
         elif mass >= NOTABLE:
             objects.append(ranked)
-            if len(members) <= BROAD:  # a body counts where its feet are
-                tiles[members[blob.tiles >= TILES]] = blob.tiles[blob.within[-1]]
+            if len(members) <= BROAD and not blob.is_streak():  # a body counts at its feet
+                foot = blob.within[-1]
+                tiles[members[:foot][blob.tiles[:foot] >= TILES]] = blob.tiles[foot]
     sums = np.bincount(tiles, masses, TILES)[:TILES]
     return Sight(
         tiles=np.minimum(np.sqrt(sums), 255).astype(np.uint8).tobytes(),
@@ -78,15 +79,16 @@ class _Blob:
                 return True
             if expected >= TEXTURED and 3 * kept < expected:
                 return False
-        return area > BROAD or self._is_streak()
+        return area > BROAD or self.is_streak()
 
-    def _is_streak(self) -> bool:
-        """Whether it is long and not upright, by its second moments."""
+    def is_streak(self) -> bool:
+        """Whether it is long, thin and not upright, by its second moments."""
         area, x, y = len(self.cells), self.x, self.y
         across, down = int(x.sum()), int(y.sum())
         xx, yy = area * int(x @ x) - across**2, area * int(y @ y) - down**2
-        lean = abs(area * int(x @ y) - across * down)
-        return xx + yy >= 6 * area**2 and (xx > yy or 5 * lean > yy)
+        xy = area * int(x @ y) - across * down
+        long, thin = xx + yy >= 6 * area**2, (xx + yy) ** 2 > 9 * (xx * yy - xy**2)
+        return long and thin and (xx > yy or 5 * abs(xy) > yy)
 
     def is_on_track(self, look: Look) -> bool:
         """Whether it may meet the ground in the zone. In doubt it does."""
@@ -94,12 +96,19 @@ class _Blob:
             return False
         first, last = int(self.y[self.within[0]]), int(self.y[self.within[-1]])
         beyond = self.box.bottom - 1 - last
-        unlike_a_person = len(self.cells) > BROAD or 2 * self.width > 3 * self.height
-        if unlike_a_person or last - first >= OVERLAP or beyond < 2:
+        if beyond < 2 or last - first >= OVERLAP or not self._is_a_figure():
             return True
+        fades, solid = self._fades(look), self.y[self.masses > FAINT]
+        if 4 * len(solid) >= len(self.cells) and solid[-1] + 2 * fades <= last:
+            return True  # only its shadow leaves the zone
         # A body whose end cannot be seen goes on, to at least twice its width.
-        unseen = max(2 * self.width - self.height, 0) if self._fades(look) else 0
+        unseen = max(2 * self.width - self.height, 0) if fades else 0
         return 3 * (beyond + unseen) < self.height + unseen + 3
+
+    def _is_a_figure(self) -> bool:
+        """Whether it may be one person: not large, nor squat, nor bent as with a long shadow."""
+        area, width, height = len(self.cells), self.width, self.height
+        return area <= BROAD and 2 * width <= 3 * height and 5 * area >= 2 * width * height
 
     def _fades(self, look: Look) -> bool:
         """Whether it leaves the frame, or ends on ground of its own tone."""

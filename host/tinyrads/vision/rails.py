@@ -89,7 +89,8 @@ def _bed(picture: Bytes) -> Bed | None:
     family = _sharpen(family, ridges)
     greys, lines = family.straighten(grey), family.straighten(ridges)
     tone = _profile(greys)
-    rails, gauge = _rails(tone, _profile(lines))
+    grain = float(np.median(np.abs(ridges)))  # rough ground has lines of its own, by chance
+    rails, gauge = _rails(tone, _profile(lines), LEAST_RIDGE + grain)
     if not 0 < len(rails) <= MOST_RAILS:
         return None
     edges = [_edge(tone, rails, gauge, way) - _MARGIN for way in (-1, 1)]
@@ -168,12 +169,12 @@ def _profile(straight: Floats) -> Floats:
     return np.where(enough, quantile(straight.T, 0.5), np.float32(np.nan))
 
 
-def _rails(tone: Floats, ridge: Floats) -> tuple[list[int], int]:
+def _rails(tone: Floats, ridge: Floats, least: float) -> tuple[list[int], int]:
     """The rows of the thin lines that have a like neighbour, and the usual gap within a pair."""
     size = np.nan_to_num(np.abs(ridge))
     highest = cv2.dilate(size, np.ones(2 * LEAST_GAUGE - 1, np.uint8)).ravel()
     ground = tone - ridge
-    lines = np.flatnonzero((size == highest) & (size >= LEAST_RIDGE)).tolist()
+    lines = np.flatnonzero((size == highest) & (size >= least)).tolist()
     pairs = [
         (a, b)
         for a, b in combinations(lines, 2)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tinyrads.vision.grid import HEIGHT, WIDTH, Bytes, Mask
+from tinyrads_codegen.network import Floats
 
 Reals = NDArray[np.float64]
 
@@ -79,12 +80,13 @@ class Crate:
 
 @dataclass(frozen=True)
 class Shadow:
-    """A strip of shade across the track and its paths."""
+    """A strip of shade across the track."""
 
     along: float
     slant: float = 0.6  # metres along for each metre aside
     width: float = 0.3
     depth: float = 0.2  # the share of the light that it takes
+    reach: tuple[float, float] = (-PATH, PATH)  # from and to, aside
 
 
 class Scene:
@@ -138,13 +140,7 @@ class Scene:
                 self._draw_person(picture, thing)
             else:
                 self._draw_crate(picture, thing)
-        turn = shake * rng.uniform(-0.2, 0.2)
-        move = np.asarray(cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), turn, 1), np.float64)
-        move[:, 2] += rng.uniform(-shake, shake, 2)
-        moved = cv2.warpAffine(picture, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
-        grain = 2 * rng.standard_normal(moved.shape, np.float32)
-        lit = moved * np.float32(daylight * rng.uniform(0.95, 1.05)) + grain
-        return np.asarray(lit.clip(0, 255), np.uint8)
+        return _exposed(_shaken(picture, shake, rng) * daylight * rng.uniform(0.95, 1.05), 2, rng)
 
     def _places(self, scale: int) -> tuple[Reals, Reals, Mask]:
         """Along and aside at each pixel, and which pixels show land and not sky."""
@@ -155,12 +151,12 @@ class Scene:
         along, aside = (metres / np.maximum(nearness, 1 / 120) for metres in (along, aside))
         return along, aside - self.layout.bend * along**2 / 2, land
 
-    def _paint(self, rng: np.random.Generator) -> NDArray[np.float32]:
+    def _paint(self, rng: np.random.Generator) -> Floats:
         along, aside, land = self._places(_FINE)
         tones, out = self.tones, np.abs(aside)
         lattice = rng.standard_normal((128, 128), np.float32)
 
-        def mottle(metres: float) -> NDArray[np.float32]:
+        def mottle(metres: float) -> Floats:
             x, y = ((place / metres % 128).astype(np.float32) for place in (along, aside))
             mottled = cv2.remap(lattice, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
             return np.asarray(mottled, np.float32)
@@ -180,11 +176,11 @@ class Scene:
         painted = np.select([where for where, _ in surfaces], [t for _, t in surfaces], grass)
         return np.asarray(painted * (1 + 0.03 * patches * land), np.float32)
 
-    def _shade(self, shadow: Shadow) -> NDArray[np.float32]:
-        edges = [(-PATH, 0), (PATH, 0), (PATH, shadow.width), (-PATH, shadow.width)]
+    def _shade(self, shadow: Shadow) -> Floats:
+        edges = [(aside, along) for aside in shadow.reach for along in (0, shadow.width)]
         return _cover([self.pixel(shadow.along + shadow.slant * a + w, a) for a, w in edges])
 
-    def _draw_person(self, picture: NDArray[np.float32], person: Person) -> None:
+    def _draw_person(self, picture: Floats, person: Person) -> None:
         feet, top = (self.pixel(person.along, person.aside, up) for up in (0, 1.75))
         metre = np.linalg.norm(top - feet) / 1.75 / np.cos(np.radians(self.layout.pitch))
         head = [(0.1 * np.cos(a), 1.62 + 0.14 * np.sin(a)) for a in np.arange(12) * np.pi / 6]
@@ -198,7 +194,7 @@ class Scene:
             corners = [feet + (top - feet) * up / 1.75 + (x * metre, 0) for x, up in outline]
             picture += _cover(corners) * (tone * person.grey - picture)
 
-    def _draw_crate(self, picture: NDArray[np.float32], crate: Crate) -> None:
+    def _draw_crate(self, picture: Floats, crate: Crate) -> None:
         length, width, height = crate.size
         corners = [
             self.pixel(crate.along + a * length / 2, crate.aside + b * width / 2, up)
@@ -210,7 +206,28 @@ class Scene:
         picture += _cover(corners[4:]) * (crate.grey - picture)
 
 
-def _cover(points: list[Reals]) -> NDArray[np.float32]:
+def knocked(pixels: Bytes, rng: np.random.Generator) -> Bytes:
+    """Any frame, treated worse than the copies that a detector trains on."""
+    gamma, gain = 1.3 ** rng.uniform(-1, 1), rng.uniform(0.7, 1.2)
+    tones = (np.linspace(0, 1, 256) ** gamma * 255 * gain).astype(np.float32)
+    return _exposed(_shaken(tones[pixels], 7, rng), 5, rng)
+
+
+def _shaken(picture: Floats, pixels: float, rng: np.random.Generator) -> Floats:
+    """Shifted by up to `pixels` each way, and turned by up to a third of a degree for each."""
+    turn, *shift = rng.uniform(-pixels, pixels, 3)
+    move = np.asarray(cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), turn / 3, 1), np.float64)
+    move[:, 2] += shift
+    moved = cv2.warpAffine(picture, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT)
+    return np.asarray(moved, np.float32)
+
+
+def _exposed(picture: Floats, noise: float, rng: np.random.Generator) -> Bytes:
+    grain = noise * rng.standard_normal(picture.shape, np.float32)
+    return np.asarray((picture + grain).clip(0, 255), np.uint8)
+
+
+def _cover(points: list[Reals]) -> Floats:
     """How much of each pixel the convex hull of some points covers."""
     canvas = np.zeros((2 * HEIGHT, 2 * WIDTH), np.uint8)
     hull = cv2.convexHull(np.rint((2 * np.array(points) + 0.5) * 2**_SUBPIXEL).astype(np.int32))
@@ -218,5 +235,5 @@ def _cover(points: list[Reals]) -> NDArray[np.float32]:
     return _shrunk(canvas) / np.float32(255)
 
 
-def _shrunk(picture: NDArray[np.float32] | Bytes) -> NDArray[np.float32]:
+def _shrunk(picture: Floats | Bytes) -> Floats:
     return np.asarray(cv2.resize(picture, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA), "f")

@@ -96,10 +96,13 @@ def _poses(view: View, frames: Sequence[Bytes]) -> list[tuple[Bytes, Pose]]:
 
 
 def _anchor(frames: Sequence[Bytes]) -> Bytes:
-    """The first frame that most others align with."""
+    """The first frame that the others fit about as well as they fit any: no tram fills it."""
     candidates = _some(frames, ANCHORS)
-    counts = [len(_poses(first_view(pixels, _NO_ZONE), candidates)) for pixels in candidates]
-    return next(c for c, n in zip(candidates, counts, strict=True) if n >= 0.7 * max(counts))
+    fines, merits = [patches(pixels) for pixels in candidates], []
+    for pixels in candidates:
+        fits = map(first_view(pixels, _NO_ZONE).aligner, fines)
+        merits.append(np.median([fit.say / max(fit.landmarks, 1) for fit in fits]))
+    return candidates[int(np.argmax(np.array(merits) >= 0.95 * max(merits)))]
 
 
 def _most_central(view: View, mask: Mask, frames: Sequence[Bytes]) -> Bytes | None:
