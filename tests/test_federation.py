@@ -39,7 +39,7 @@ def on_both(model, shares, schedule):
 def test_a_run_on_boards_matches_the_same_run_in_numpy(preset, packed, tolerance):
     model = table_model(epochs=0, preset=preset)
     shares = [rows(count, seed=count) for count in (530, 701, 600)]
-    schedule = Schedule(model.detector.blueprint.training, epochs=6, packed=packed)
+    schedule = Schedule(model.detector.blueprint.training, epochs=10, packed=packed)
     theirs, ours = on_both(model, shares, schedule)
     moved = np.linalg.norm(ours.weights - model.detector.weights)
     assert np.linalg.norm(theirs.weights - ours.weights) < tolerance * moved
@@ -168,3 +168,18 @@ def test_a_board_without_room_to_pack_exchanges_exact_weights():
     options = Options(start=model, epochs=1, boards="virtual")
     packed, exact = (fit(data, o).detector.weights for o in (options, replace(options, exact=True)))
     assert np.array_equal(packed, exact) and not np.array_equal(exact, model.detector.weights)
+
+
+def test_unlike_participants_learn_what_plain_averaging_does_not():
+    rng = np.random.default_rng(0)
+    clusters = [rows(400, 10, n) * rng.choice([-1, 1], 10).astype("f4") for n in range(4)]
+    data = lesson(*clusters)
+    detector = fit(data, Options(epochs=0, layers=(24, 24))).detector
+
+    def error(averaging):
+        hosts = [HostParticipant("", detector, share) for share in data.shares]
+        schedule = Schedule(detector.blueprint.training, 60, averaging=averaging, packed=True)
+        weights = federate(hosts, detector.weights, schedule, unheard).weights
+        return replace(detector, weights=weights).judge(data.calibration, False).scores.mean()
+
+    assert error("steady") < 0.7 * error("plain")

@@ -19,8 +19,8 @@ WORDS = [0, 0, 0, 1, 4, 4, 6, 16, 48, 64, 400, 1024, 1028, 19000, 2**31, 2**32 -
 
 def message(rng, sequence):
     opcode = rng.choice([*Opcode, Opcode.WRITE, Opcode.WRITE, Opcode.APPLY, 0, 99])
-    words = struct.pack("<4I", *rng.choice(WORDS, 4))[: rng.choice([0, 3, 4, 8, 16, 16, 16])]
-    tail = rng.bytes(rng.choice([0, 4, 200, 228, 232, 400]))
+    words = struct.pack("<5I", *rng.choice(WORDS, 5))[: rng.choice([0, 3, 4, 8, 20, 20, 20])]
+    tail = rng.bytes(rng.choice([0, 4, 200, 224, 228, 400]))
     data = bytearray(frame(struct.pack("<HBB", sequence, opcode, rng.integers(8)) + words + tail))
     match rng.integers(12):
         case 0:

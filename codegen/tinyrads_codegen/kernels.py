@@ -55,13 +55,14 @@ def net_context(
         "leak": LEAK,
         "adam_decay": ADAM_DECAY,
         # The C keeps its sums of squares without the factor (1 - decay).
-        "adam_epsilon": ADAM_EPSILON / math.sqrt(1 - ADAM_DECAY),
+        "adam_epsilon": ADAM_EPSILON,
+        "adam_root": 1 / math.sqrt(1 - ADAM_DECAY),
     }
 
 
 def net_memory(network: Network, training: Training, trainable: bool) -> Footprint:
     layout = lay_out(network, training)
-    words = 5 + layout.cells + 2 * layout.hidden_pairs  # 5: the rate and two grids
+    words = 6 + layout.cells + 2 * layout.hidden_pairs  # 6: rate, epsilon and two grids
     biases = sum(network.widths[1:])
     flash = network.size + 5 * biases + sigmoid.Q8_TABLE.nbytes
     flash += Q8_CODE + LAYER_CODE * len(layout.stages)

@@ -120,6 +120,7 @@ class Training:
     noise: float = 0.0  # each input gets noise, of a deviation drawn per sample from 0 to this
     anneal: bool = False  # the rate falls in a straight line, epoch by epoch, toward 0
     stretch: float = 0.0  # with noise, a sample is scaled by 1 give or take from 0 to this
+    skew: int = 1  # 1 to 3: a sample's share of both is a random fraction to this power
 
     def __post_init__(self) -> None:
         if not 0 <= self.ignored < self.batch:
@@ -127,13 +128,13 @@ class Training:
 
     @property
     def noise_step(self) -> np.float32:
-        """Noise is this, times a random byte, times a sum of four more less its mean of 510."""
-        return np.float32(self.noise / 256 / 147.8)  # the deviation of that sum
+        """Noise is this, times a random byte to the `skew`, times a sum of four more less 510."""
+        return np.float32(self.noise / 256**self.skew / 147.8)  # the deviation of that sum
 
     @property
     def stretch_step(self) -> np.float32:
-        """Stretch is this, times that same byte, times a sum of two more less its mean of 255."""
-        return np.float32(self.stretch / 256 / 104.5)
+        """Stretch is this, times that same power, times a sum of two more less its mean of 255."""
+        return np.float32(self.stretch / 256**self.skew / 104.5)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.kernels import net_context
 from tinyrads_codegen.literals import c_array, c_float, c_string
 from tinyrads_codegen.lstm.packing import lstm_context
-from tinyrads_codegen.network import PLACES, Floats, Network, Training
+from tinyrads_codegen.network import ADAM_EPSILON, PLACES, Floats, Network, Training
 from tinyrads_codegen.sensors import Sensor
 
 Files = dict[str, str]
@@ -69,6 +69,7 @@ def render_firmware(contents: Contents, port: str, sensor: Sensor) -> Files:
         "plan": memory.plan(contents),
         "protocol": protocol,
         "memory": memory,
+        "epsilon": ADAM_EPSILON,
         "build": build_id(contents, sensor) if port == "nano33ble" else 0,
         "banner": f"{metadata.version('tinyrads')} {sensor.name} {contents.blueprint.network}",
     }

@@ -35,8 +35,8 @@ class BoardParticipant(ABC):
     def enlist(self) -> None:
         """Make a board that has just been greeted ready for rounds."""
 
-    def train(self, span: range, seed: int, rate: float) -> float:
-        return self.board.train(span, seed, rate)
+    def train(self, span: range, task: Task) -> float:
+        return self.board.train(span, task.seed, task.rate, task.epsilon)
 
     def round(self, task: Task) -> Update:
         board = self.board
@@ -46,7 +46,7 @@ class BoardParticipant(ABC):
             board.write(Region.WEIGHTS, task.weights.tobytes())
         if task.fresh:
             board.apply()
-        loss = self.train(task.span(self.count), task.seed, task.rate)
+        loss = self.train(task.span(self.count), task)
         if task.packed:
             return Update(unpack(board.pack(), task.weights.size), loss)
         weights = board.read_floats(Region.WEIGHTS, task.weights.size)
@@ -80,16 +80,16 @@ class SuppliedParticipant(BoardParticipant):
         if not self.streamed:
             self.board.supply(self.samples)
 
-    def train(self, span: range, seed: int, rate: float) -> float:
+    def train(self, span: range, task: Task) -> float:
         if not self.streamed:
-            return super().train(span, seed, rate)
+            return super().train(span, task)
         batch, loss = self.contents.blueprint.training.batch, 0.0
         room = self.board.hello.capacity // batch * batch
         for n, first in enumerate(span[::room]):
             part = self.samples[first : min(first + room, span.stop)]
             self.board.supply(part)
-            loss += self.board.train(range(len(part)), seed ^ n, rate) * len(part) / len(span)
-        return loss
+            loss += len(part) * super().train(range(len(part)), task._replace(seed=task.seed ^ n))
+        return loss / len(span)
 
 
 @contextmanager
@@ -150,6 +150,13 @@ def with_each(
 
     for outcome in in_parallel(attempt, participants):
         listener(Note(outcome))
+
+
+def hand_over(participants: Sequence[BoardParticipant], model: Model, listener: Listener) -> None:
+    """Leave the model on the boards, except on virtual ones that are about to end."""
+    contents = model.contents()
+    lasting = [participant for participant in participants if not participant.board.device.alias]
+    with_each(lasting, lambda board: board.install(contents), listener)
 
 
 def _dealt(shares: list[Floats], boards: int) -> list[Floats]:

@@ -46,7 +46,7 @@ def judge_frames(
         verdicts = verdicts or detector.judge(samples.values, int8)
         if stream:
             verdicts = alarm.steady(verdicts)
-            if model.alarm.adapt and alarm.quiet and not sight.fault:
+            if model.alarm.adapt and alarm.quiet and shot.pixels is not None and not sight.fault:
                 kind = replace(kind, view=adapt(kind.view, shot.pixels))
         if overlay:
             picture = kind.overlay(shot.pixels, sight, verdicts.alarms[0], verdicts.places[0, 0])

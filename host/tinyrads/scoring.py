@@ -69,6 +69,7 @@ def score_runs(
 def _runs(
     model: Model, path: Path, int8: bool, board: str | None, stream: bool, overlay: PathLike | None
 ) -> Iterator[Scores]:
+    judged: Judged
     with _session(model, board, int8) as session:
         if model.detector.blueprint.frames and (session or stream or overlay):
             from tinyrads.footage import judge_frames

@@ -1,8 +1,11 @@
 """Untrained models, with which a new board can capture, gather and learn."""
 
+from typing import Any
+
 import numpy as np
 
 from tinyrads.detector import Detector
+from tinyrads.kinds.base import Kind
 from tinyrads.model import Model
 from tinyrads.nn.layers import initial_weights
 from tinyrads.streams import AlarmRule
@@ -12,6 +15,7 @@ from tinyrads_codegen.sensors import ACCELEROMETER_FEATURES
 
 def starter(sensor: str | None = None) -> Model:
     """For the camera, which then watches its whole frame, or for the accelerometer."""
+    kind: Kind[Any]
     if sensor in (None, "none", "camera"):
         from tinyrads.kinds.frames import Frames
 

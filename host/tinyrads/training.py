@@ -1,5 +1,6 @@
 """From a user's files to a model."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -42,7 +43,7 @@ def train(
     With no data, boards train on what their own sensors have gathered.
     """
     chosen = Options(**options)
-    paths = [existing(path) for path in (data if isinstance(data, list | tuple) else [data])]
+    paths = [existing(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
     if output:
         check_output(Path(output), paths)
     if not paths or chosen.gather is not None:
@@ -126,9 +127,8 @@ def fit(
         if output and checkpoint:
             model.save(output)
             checkpoint.discard()
-        if options.boards and not fleet.is_virtual(options.boards):
-            contents = model.contents()
-            fleet.with_each(members, lambda board: board.install(contents), listener)
+        if options.boards:
+            fleet.hand_over(members, model, listener)
         return model
 
 

@@ -57,10 +57,11 @@ def require_passed(checks: dict[str, Check]) -> None:
 
 
 def _samples(detector: Detector, count: int, rng: np.random.Generator) -> Floats:
-    scaled = rng.uniform(*detector.ranges[0] / 2, (count, detector.blueprint.network.inputs))
+    low, high = detector.ranges[0] / 2
+    scaled = rng.uniform(low, high, (count, detector.blueprint.network.inputs))
     gain = np.where(detector.scaler.gain, detector.scaler.gain, 1)
     values = scaled / gain + detector.scaler.offset
-    return (values.clip(0, 255).round() if detector.blueprint.frames else values).astype(np.float32)
+    return np.asarray(values.clip(0, 255).round() if detector.blueprint.frames else values, "f4")
 
 
 def _compare(

@@ -173,6 +173,7 @@ static tinyrads_state gather(tinyrads_board *board, uint8_t *fault) {
     }
     fit_scaler(board);
     tinyrads_reset_optimizer(&board->detector.net);
+    board->detector.net.epsilon = TINYRADS_EPSILON;
     enter(lesson, TINYRADS_PHASE_TRAIN);
     return TINYRADS_STATE_LEARNING;
 }

@@ -150,6 +150,7 @@ static tinyrads_status train(tinyrads_board *board, const tinyrads_request *requ
     lend(board);
     board->unapplied = true;
     board->detector.net.rate = (tinyrads_word){word(request, 3)}.number;
+    board->detector.net.epsilon = (tinyrads_word){word(request, 4)}.number;
     const tinyrads_value *samples = board->samples + first * TINYRADS_INPUTS;
     float loss = tinyrads_train_epoch(&board->detector, samples, count, seed);
     return say(board, &loss, sizeof loss);
@@ -232,6 +233,7 @@ static tinyrads_status probe(tinyrads_board *board, const tinyrads_request *requ
         tinyrads_scale(&detector->settings, board->samples + at, detector->batch + at);
     }
     net->rate = TINYRADS_RATE;
+    net->epsilon = TINYRADS_EPSILON;
 #endif
     uint32_t start = tinyrads_port_cycles();
     switch (request->argument) {
@@ -273,7 +275,7 @@ static const struct command {
     [TINYRADS_OPCODE_TICK] = {tick, 0, APPLIED},
     [TINYRADS_OPCODE_CAPTURE] = {capture, 0, 0},
 #if TINYRADS_TRAINABLE
-    [TINYRADS_OPCODE_TRAIN] = {train, 4, 0},
+    [TINYRADS_OPCODE_TRAIN] = {train, 5, 0},
     [TINYRADS_OPCODE_GATHER] = {gather, 1, 0},
     [TINYRADS_OPCODE_MOMENTS] = {moments, 2, GATHERED},
     [TINYRADS_OPCODE_CALIBRATE] = {calibrate, 0, GATHERED},

@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from tinyrads.boards.errors import BoardError, Foreign, NoAnswer
 from tinyrads.boards.link import PATIENCE, Link
 from tinyrads_codegen import protocol
 from tinyrads_codegen.contents import FRAME_BYTES, FRAME_SHAPE, Contents
-from tinyrads_codegen.network import PLACES, Floats
+from tinyrads_codegen.network import ADAM_EPSILON, PLACES, Floats
 from tinyrads_codegen.protocol import READ_BYTES, SMALL_BYTES, WRITE_BYTES, Job, Opcode, Region
 
 # tinyrads_verdict, and tinyrads_event with the count of gathered samples after it
@@ -81,7 +82,8 @@ class Board:
                 f"{protocol.VERSION}. Flash it again with `tinyrads flash`."
             )
         banner = "".join(chr(c) if 32 <= c < 127 else "?" for c in body[facts.size :])
-        return Hello(*(*facts.unpack_from(body), *f"{banner}  ".split(" ")[:3]))
+        fields: list[Any] = [*facts.unpack_from(body), *f"{banner}  ".split(" ")[:3]]
+        return Hello(*fields)
 
     def _ask(
         self, opcode: Opcode, argument: int = 0, *words: int, expect: int = 0, work: float = 0.0
@@ -179,10 +181,14 @@ class Board:
         """Send up to `hello.capacity` unscaled samples."""
         self.write(Region.SAMPLES, samples.astype("u1" if self.hello.frames else "<f4").tobytes())
 
-    def train(self, span: range, seed: int, rate: float) -> float:
+    def train(self, span: range, seed: int, rate: float, epsilon: float = ADAM_EPSILON) -> float:
         """One epoch over some of the samples; returns the mean loss of a sample."""
-        bits = int(np.float32(rate).view(np.uint32))
-        words = span.start, len(span), seed, bits
+        words = (
+            span.start,
+            len(span),
+            seed,
+            *struct.unpack("<2I", struct.pack("<2f", rate, epsilon)),
+        )
         reply = self._ask(Opcode.TRAIN, 0, *words, expect=4, work=self._work(len(span)))
         return float(struct.unpack_from("<f", reply)[0])
 
@@ -268,7 +274,8 @@ class Board:
 def fault_name(code: int) -> str:
     from tinyrads.vision.view import Fault
 
-    names = {int(fault): fault.name.lower() for fault in (*Fault, *protocol.Trouble)}
+    faults: list[IntEnum] = [*Fault, *protocol.Trouble]
+    names = {int(fault): fault.name.lower() for fault in faults}
     return names.get(int(code), f"fault {code}").replace("_", " ")
 
 

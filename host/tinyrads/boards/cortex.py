@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from unicorn import Uc
+    from unicorn.unicorn_py3.unicorn import Uc
 
 PROGRAM, FLASH_END = 0x10000, 0x100000
 RAM, RAM_BYTES = 0x20000000, 256 << 10
@@ -31,9 +31,10 @@ def load(image: Path) -> tuple["Uc", int]:
     import unicorn
     from elftools.elf.elffile import ELFFile
     from unicorn import arm_const
+    from unicorn.unicorn_py3.unicorn import Uc
 
     # UC_MODE_MCLASS would select a Cortex-M33, whatever the model.
-    cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+    cpu = Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
     cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
     cpu.mem_map(PROGRAM, FLASH_END - PROGRAM, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
     cpu.mem_map(RAM, RAM_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)

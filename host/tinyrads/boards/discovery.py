@@ -16,7 +16,7 @@ class Device:
     port: str
     serial: str = ""  # none, for a port that is no Nano on USB
     bootloader: bool = False
-    alias: str = ""
+    alias: str = ""  # the name of a virtual board that this process started
 
     @property
     def name(self) -> str:

@@ -52,6 +52,7 @@ def dashboard(model: str | None, browser: bool, as_json: bool, **options: Any) -
 @option("--labels", metavar="FILE", help="A table of id and label, or of one label a sample.")
 @option("--label", metavar="COLUMN", help="The column of DATA that holds the labels.")
 @option("--normal", metavar="FOLDER", multiple=True, help="Holds the normal samples.  [normal]")
+@option("--training", metavar="DATA", help="Compare with its scores, not those that MODEL keeps.")
 def report(model: str, data: str, output: str, as_json: bool, **options: Any) -> None:
     """Write one self-contained HTML file on how a model does on DATA.
 

@@ -1,13 +1,11 @@
 """Commands that federate across hosts."""
 
 import signal
-import sys
 from typing import Any
 
-import click
 from click import argument, option
 
-from tinyrads.cli.common import command, progress, say, show, whole_numbers
+from tinyrads.cli.common import command, confirmer, progress, say, show, whole_numbers
 
 _ADDRESS: dict[str, Any] = {
     "metavar": "HOST:PORT",
@@ -67,12 +65,9 @@ def gateway(
     """
     from tinyrads.flower.gateway import gateway
 
-    def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress() as listener:
-        result = gateway(data, output, listener=listener, confirm=confirm, **options)
+        result = gateway(data, output, listener=listener, confirm=confirmer(yes), **options)
     _tell(result, output, as_json)
 
 

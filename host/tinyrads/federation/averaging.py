@@ -26,20 +26,20 @@ def _median(changes: Changes, counts: Sequence[int]) -> Changes:
 def _trimmed(changes: Changes, counts: Sequence[int]) -> Changes:
     """Without each weight's lowest and highest quarter; from three up, at least one of each."""
     cut = max(len(changes) // 4, len(changes) >= 3)
-    return np.mean(np.sort(changes, axis=0)[cut : len(changes) - cut], axis=0)
+    kept = np.sort(changes, axis=0)[cut : len(changes) - cut]
+    return np.average(kept, axis=0)
 
 
 class Averaging(NamedTuple):
     combine: Callable[[Changes, Sequence[int]], Changes]
-    momentum: float  # the host's, over the combined changes, in a long run
-    rounds: int  # a run of fewer epochs splits each into several rounds, to come to so many
+    steered: bool = True  # where it can be: see `steering`
 
 
 AVERAGINGS = {
-    "steady": Averaging(_mean, 0.9, 100),
-    "plain": Averaging(_mean, 0.0, 1),
-    "median": Averaging(_median, 0.0, 100),
-    "trimmed": Averaging(_trimmed, 0.0, 100),
+    "steady": Averaging(_mean),
+    "plain": Averaging(_mean, steered=False),
+    "median": Averaging(_median),
+    "trimmed": Averaging(_trimmed),
 }
 
 

@@ -21,7 +21,7 @@ class Standing:
     done: int  # epochs
     weights: Floats  # the host's own, unrounded
     shared: Floats  # as packed changes have made them, on the host and on every board
-    velocity: Floats
+    moments: Floats  # of the host's optimizer
     losses: Floats  # epochs x participants; NaN where one had no part
 
 

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from tinyrads.detector import Detector
 from tinyrads.federation.packing import halved, pack, unpack
+from tinyrads.nn.optimizers import Adam
 from tinyrads.nn.trainer import Trainer
-from tinyrads_codegen.network import Floats
+from tinyrads_codegen.network import ADAM_EPSILON, Floats
 
 
 class Task(NamedTuple):
@@ -22,6 +23,7 @@ class Task(NamedTuple):
     parts: int
     seed: int
     rate: float
+    epsilon: float = ADAM_EPSILON
     entropy: tuple[int, ...] = ()  # of the round, from which every board's seed comes
 
     def seeds(self, boards: int) -> list[int]:
@@ -62,6 +64,8 @@ class HostParticipant:
             self.trainer.reset()
             self.owed[:] = 0
         self.trainer.weights[:] = task.weights
+        if isinstance(self.trainer.optimizer, Adam):
+            self.trainer.optimizer.epsilon = task.epsilon
         span = task.span(self.count)
         loss = self.trainer.epoch(self.rows[span.start : span.stop], task.seed, task.rate)
         if not task.packed:

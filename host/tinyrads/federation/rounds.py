@@ -14,12 +14,11 @@ from tinyrads.federation.checkpoint import Checkpoint, Standing
 from tinyrads.federation.packing import pack, unpack
 from tinyrads.federation.participants import Participant, Task, Update
 from tinyrads.federation.roster import RETRY, Roster
+from tinyrads.federation.steering import BOARD_EPSILON, rounds_an_epoch, steer
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Floats, Training
 
 PATIENCE = 60.0  # seconds for which a run waits with nobody to train
-_ROUND_STEPS = 16  # at least, in a round: fewer would not repay its bytes
-_SETTLING = 10  # times that the host's momentum can die away within a run
 _STRETCH_STEPS = 1000  # at least, between fresh rounds
 _STRETCH_EPOCHS = 20  # but at most so many epochs
 
@@ -54,7 +53,7 @@ def federate(
 ) -> Outcome:
     """Train from `weights`, or from the checkpoint if it is of this run."""
     losses = np.full((schedule.epochs, len(participants)), np.nan, np.float32)
-    standing = Standing(0, weights, weights, np.zeros_like(weights), losses)
+    standing = Standing(0, weights, weights, np.zeros((2, weights.size), np.float32), losses)
     if checkpoint and (saved := checkpoint.load()):
         listener(Note(f"Resuming after epoch {saved.done}, from {checkpoint.path}."))
         standing = saved
@@ -79,28 +78,28 @@ class _Run:
         self.names = [participant.name for participant in roster.participants]
         self.counts = tuple(participant.count for participant in roster.participants)
         boards = schedule.boards or self.counts
-        self.averaging = AVERAGINGS[schedule.averaging if len(boards) > 1 else "plain"]
+        self.combine, steered = AVERAGINGS[schedule.averaging]
         steps = max(1, min(boards) // schedule.training.batch)
-        wanted = self.averaging.rounds // max(1, schedule.epochs)
-        self.parts = min(max(1, steps // _ROUND_STEPS), max(1, wanted))
-        rounds = max(1, schedule.epochs * self.parts)
-        self.momentum = min(self.averaging.momentum, max(0, 1 - _SETTLING / rounds))
+        parts = rounds_an_epoch(schedule.training, schedule.epochs, steps)
+        self.steered = bool(steered and parts and len(boards) > 1)
+        self.parts = parts if self.steered else 1
         self.stretch = min(-(-_STRETCH_STEPS // steps), _STRETCH_EPOCHS)
         self.step: bytes | None = None
 
     def epoch(self) -> None:
         standing, schedule = self.standing, self.schedule
-        rate = schedule.training.rate * (
-            1 - schedule.training.anneal * standing.done / schedule.epochs
-        )
         losses: dict[int, list[float]] = {}
         for part in range(self.parts):
+            rounds, training = standing.done * self.parts + part, schedule.training
+            rate = training.rate * (1 - training.anneal * rounds / (schedule.epochs * self.parts))
             fresh = part == 0 and standing.done % self.stretch == 0
             task = Task(
                 standing.shared, self.step, schedule.packed, fresh, part, self.parts, 0, rate
             )
+            if self.steered:
+                task = task._replace(rate=training.rate, epsilon=BOARD_EPSILON)
             updates = self._updates(task)
-            self._advance(updates)
+            self._advance(updates, rounds, rate)
             for n, update in updates.items():
                 losses.setdefault(n, []).append(update.loss)
         means = {n: sum(each) / len(each) for n, each in sorted(losses.items())}
@@ -132,13 +131,15 @@ class _Run:
                 )
             time.sleep(RETRY)
 
-    def _advance(self, updates: dict[int, Update]) -> None:
+    def _advance(self, updates: dict[int, Update], rounds: int, rate: float) -> None:
         standing = self.standing
         changes = np.array([update.change for update in updates.values()], np.float64)
-        change = self.averaging.combine(changes, [self.counts[n] for n in updates])
-        change += self.momentum * standing.velocity
-        standing.velocity = change.astype(np.float32)
-        standing.weights = (standing.weights + change).astype(np.float32)
+        change = self.combine(changes, [self.counts[n] for n in updates])
+        if self.steered:
+            change32 = change.astype(np.float32)
+            standing.weights = steer(standing.weights, standing.moments, change32, rounds, rate)
+        else:
+            standing.weights = (standing.weights + change).astype(np.float32)
         if self.schedule.packed:
             self.step = pack(standing.weights - standing.shared)
             standing.shared = standing.shared + unpack(self.step, len(change))

@@ -32,9 +32,10 @@ def disturb(clean: Floats, seed: int, first: int, training: Training) -> Floats:
     count, width = clean.shape
     counters = np.arange(first * (width + 1), (first + count) * (width + 1), dtype=np.uint32)
     bits = mix(seed, counters).reshape(count, width + 1)
-    level = (bits[:, :1] >> 24).astype(np.float32)
+    level = ((bits[:, :1] >> 24) ** training.skew).astype(np.float32)
     pull = ((bits[:, :1] & 0xFF) + (bits[:, :1] >> 8 & 0xFF)).astype(np.float32) - np.float32(255)
     pairs = (bits[:, 1:] & 0x00FF00FF) + (bits[:, 1:] >> 8 & 0x00FF00FF)
     sums = (pairs & 0xFFFF) + (pairs >> 16)
     noise = (sums.astype(np.float32) - np.float32(510)) * (level * training.noise_step)
-    return clean * (np.float32(1) + pull * (level * training.stretch_step)) + noise
+    stretch = np.float32(1) + pull * (level * training.stretch_step)
+    return np.asarray(clean * stretch + noise, np.float32)

@@ -29,6 +29,7 @@ class Adam:
 
     def __init__(self, weights: Floats, momentum: float) -> None:
         self.weights, self.momentum, self.steps = weights, momentum, 0
+        self.epsilon, self.decay = ADAM_EPSILON, ADAM_DECAY
         self.state = np.zeros((2, weights.size), weights.dtype)
 
     def step(self, gradient: Floats, rate: float) -> None:
@@ -37,13 +38,13 @@ class Adam:
         mean *= self.momentum
         mean += (1 - self.momentum) * gradient
         gradient *= gradient
-        gradient *= 1 - ADAM_DECAY
-        square *= ADAM_DECAY
+        gradient *= 1 - self.decay
+        square *= self.decay
         square += gradient
         change = np.sqrt(square, out=gradient)
-        change += ADAM_EPSILON
+        change += self.epsilon
         np.divide(mean, change, out=change)
-        change *= rate * math.sqrt(1 - ADAM_DECAY**self.steps) / (1 - self.momentum**self.steps)
+        change *= rate * math.sqrt(1 - self.decay**self.steps) / (1 - self.momentum**self.steps)
         self.weights -= change
 
 

@@ -97,8 +97,8 @@ void setup() {
     for (const auto &output : kOutputs) {
         pinMode(output.pin, OUTPUT);
     }
-    // The orange LED on this pin would pull it down against a pull-up. So, as the shield's own
-    // library does, drive it high at standard strength, and read whether the button shorts it.
+    // The orange LED shares this pin, and may outweigh a pull-up. So, as the kit's own code
+    // does, drive it high at standard strength, and read whether the button shorts it.
     nrf_gpio_cfg(kButtonGpio, NRF_GPIO_PIN_DIR_OUTPUT, NRF_GPIO_PIN_INPUT_CONNECT,
                  NRF_GPIO_PIN_PULLUP, NRF_GPIO_PIN_S0S1, NRF_GPIO_PIN_NOSENSE);
     nrf_gpio_pin_set(kButtonGpio);
