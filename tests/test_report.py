@@ -102,9 +102,18 @@ def test_frames_are_shown_with_where(tmp_path, scene, track_model):
     assert (result["alarms"], result["unjudged"]) == (5, 3)
     page = Page(tmp_path / "r.html")
     assert page.text.partition("Highest scores 10 of 10 ")[2].startswith("trespass/")
-    frames = page.pictures["The frame with zone, heat map and box"]
+    frames = page.pictures["The sample"]
     reds = [(frame[..., 2].astype(int) - frame[..., 1] > 100).sum() for frame in frames]
     assert len(frames) == 13 and min(reds[:2]) > 500 > max(reds[2:10])
+
+
+def test_an_adversarial_model_has_no_int8_and_is_told_its_training_data(tmp_path):
+    past = write_table(tmp_path / "past.csv", NAMES, related_rows(100))
+    data = write_table(tmp_path / "new.csv", NAMES, related_rows(40, seed=1))
+    model = tinyrads.train(past, method="aae", epochs=5)
+    result = write_report(model, data, tmp_path / "r.html", training=past)
+    assert result["int8_against_float"] is None and result["ks"]["training_samples"] == 100
+    assert "latent space" in Page(tmp_path / "r.html").pictures
 
 
 def test_trips(tmp_path):

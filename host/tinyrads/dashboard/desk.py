@@ -17,10 +17,11 @@ from tinyrads.dashboard.workspace import Workspace
 from tinyrads.events import Listener, Note
 from tinyrads.files import PathLike, existing
 from tinyrads.flashing import flash
-from tinyrads.model import Model, load_detector
+from tinyrads.model import Model, load_detector, load_for_board, save
 from tinyrads.options import Options
 from tinyrads.starter import starter
 from tinyrads.training import train
+from tinyrads_codegen.contents import Contents
 from tinyrads_codegen.errors import TinyradsError
 
 _MOST_CAPTURED = 100_000
@@ -113,7 +114,7 @@ class Desk:
         frames.write_zone(output, shapes, frame)
 
     def load(self, path: Path, agreed: bool = False) -> None:
-        model = load_detector(path)
+        model = load_for_board(path)
         _ask(agreed, self._dropping())
         self.held = InHand(model, self.workspace.name(path))
         if self.training and self.training.status == "done":
@@ -122,7 +123,7 @@ class Desk:
     def save(self, path: Path, agreed: bool = False) -> None:
         model = self._in_hand().model
         _ask(agreed, self.workspace.claim(path, ".safetensors"))
-        model.save(path)
+        save(model, path)
         self.held = InHand(model, self.workspace.name(path))
 
     def set_threshold(self, threshold: float) -> None:
@@ -149,7 +150,7 @@ class Desk:
         """`where` is "host", "connected" or "virtual:N"; `options` are those of `Options`."""
         if self.training and self.training.active:
             raise TinyradsError("A training is under way. Stop it, or wait for it.")
-        options["start"] = self._in_hand().model if carry_on else None
+        options["start"] = load_detector(self._in_hand().model) if carry_on else None
         options["confirm"] = lambda question: may_flash
         Options(**options)  # what is wrong is refused before any board stops watching
         existing(data)
@@ -192,6 +193,6 @@ class Desk:
         held = self.held
         return f"{held.name} has unsaved changes. Drop them?" if held and not held.saved else ""
 
-    def _model_with(self, checksum: int) -> Model | None:
+    def _model_with(self, checksum: int) -> Contents | None:
         held = self.held
-        return held.model if held and held.contents.checksum == checksum else None
+        return held.contents if held and held.contents.checksum == checksum else None

@@ -18,11 +18,10 @@ from tinyrads.dashboard.alarms import Alarms
 from tinyrads.dashboard.frames import illustrate
 from tinyrads.dashboard.jobs import Job
 from tinyrads.events import Listener
-from tinyrads.model import Model
 from tinyrads.vision.grid import Bytes
 from tinyrads.vision.view import View
 from tinyrads.watching import describe
-from tinyrads_codegen.contents import FRAME_BYTES, FRAME_SHAPE
+from tinyrads_codegen.contents import FRAME_BYTES, FRAME_SHAPE, Contents
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.protocol import Region, Trouble
 
@@ -44,7 +43,7 @@ class Station:
         name: str,
         source: AbstractContextManager[Device],
         alarms: Alarms,
-        model_with: Callable[[int], Model | None],
+        model_with: Callable[[int], Contents | None],
         feed: str | None = None,
     ) -> None:
         """`source` lasts as long as the station. `model_with` finds a model by its checksum."""
@@ -52,7 +51,8 @@ class Station:
         self.device: Device | None = None
         self.board: Board | None = None
         self.hello: Hello | None = None
-        self.model: Model | None = None  # the one that the board runs, if the host has it
+        self.model: Contents | None = None  # the one that the board runs, if the host has it
+        self.view: View | None = None  # that model's
         self.job: Job | None = None
         self.borrower = ""  # the work that has its port
         self.event: Event = {"state": "starting"}
@@ -64,10 +64,6 @@ class Station:
         self.session, self.closed = threading.Lock(), threading.Event()
         self.thread = threading.Thread(target=self._run, args=[source], daemon=True)
         self.thread.start()
-
-    @property
-    def view(self) -> View | None:
-        return getattr(self.model and self.model.kind, "view", None)
 
     @property
     def busy(self) -> bool:
@@ -184,7 +180,10 @@ class Station:
 
     def _recognize(self, hello: Hello) -> None:
         kept = self.model if self.hello and self.hello.checksum == hello.checksum else None
-        self.hello, self.model = hello, kept or self.model_with(hello.checksum)
+        self.hello, model = hello, kept or self.model_with(hello.checksum)
+        if model is not self.model:
+            self.view = View.from_bytes(model.view) if model and model.view else None
+            self.model = model
 
     def _hang_up(self) -> None:
         if self.board:
@@ -194,7 +193,7 @@ class Station:
     def _watch(self, board: Board) -> None:
         self._recognize(board.hello)
         tick = board.tick()
-        event = describe(board, tick, self.model.kind.features if self.model else ())
+        event = describe(board, tick, self.model.features if self.model else ())
         event["board"] = self.name
         for key in ("score", "threshold"):  # JSON has no NaN
             if not math.isfinite(event.get(key, 0)):

@@ -14,7 +14,9 @@ from tinyrads.census import list_boards
 from tinyrads.dashboard.alarms import Alarms
 from tinyrads.dashboard.station import Station
 from tinyrads.model import Model
+from tinyrads.sequences.model import Forecaster
 from tinyrads.simulating import simulated
+from tinyrads_codegen.contents import Contents
 from tinyrads_codegen.errors import TinyradsError
 
 MOST_BOARDS = 16
@@ -23,7 +25,7 @@ MOST_BOARDS = 16
 class Stations:
     """Each has a number that is never used again, so a stale page cannot reach another board."""
 
-    def __init__(self, model_with: Callable[[int], Model | None]) -> None:
+    def __init__(self, model_with: Callable[[int], Contents | None]) -> None:
         self.model_with, self.alarms = model_with, Alarms()
         self.numbered: dict[int, Station] = {}
         self.numbers, self.virtual_numbers = count(1), count(1)
@@ -57,7 +59,7 @@ class Stations:
                 raise TinyradsError(f"{device.name} is connected already. Choose it in the list.")
             self._open(device.name, nullcontext(device))
 
-    def add_virtual(self, model: Model, feed: Path, feed_name: str) -> None:
+    def add_virtual(self, model: Model | Forecaster, feed: Path, feed_name: str) -> None:
         self._open(f"virtual {next(self.virtual_numbers)}", _virtual(model, feed), feed_name)
 
     def remove(self, number: int) -> None:
@@ -86,6 +88,6 @@ class Stations:
 
 
 @contextmanager
-def _virtual(model: Model, feed: Path) -> Iterator[Device]:
+def _virtual(model: Model | Forecaster, feed: Path) -> Iterator[Device]:
     with simulated(model, feed) as port:
         yield Device(port)

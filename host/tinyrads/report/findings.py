@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import ks_2samp
 
+from tinyrads.aae.model import Adversarial
 from tinyrads.detector import UNSEEN
 from tinyrads.evaluating import find_labels, metrics
 from tinyrads.events import Listener, Step
@@ -23,6 +24,7 @@ Flags = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]
 
 _WORST = 12
+_REASONS = 8  # columns
 _EXAMPLES = 4  # of each other sort
 
 
@@ -30,9 +32,10 @@ _EXAMPLES = 4  # of each other sort
 class Findings:
     model: AnyModel
     columns: Columns  # of `tinyrads score`
-    int8: Columns  # its scores and alarms
+    int8: Columns  # its scores and alarms; empty for a model that has no int8 form
     odd: Flags  # labelled as anomalies
     normal: Flags  # labelled as normal
+    training_scores: Floats  # empty if unknown
 
     @property
     def scores(self) -> Floats:
@@ -62,8 +65,8 @@ class Findings:
             "alarms": int(self.alarms.sum()),
             "unjudged": int((~self.judged).sum()),
             "float": self._metrics(self.columns),
-            "int8": self._metrics(self.int8),
-            "int8_against_float": self._agreement(),
+            "int8": self._metrics(self.int8) if self.int8 else None,
+            "int8_against_float": self._agreement() if self.int8 else None,
             "ks": self._ks(),
         }
 
@@ -78,6 +81,11 @@ class Findings:
         ):
             if chosen.any():
                 yield title, int(chosen.sum()), order[chosen[order]][:most].tolist()
+
+    def reasons(self, rows: list[int]) -> list[str]:
+        """The headings of where or why under which these rows have something."""
+        beyond = list(self.columns.items())[3:]  # id, score and alarm
+        return [name for name, cells in beyond if any(cells[rows].astype(str))][:_REASONS]
 
     def _metrics(self, columns: Columns) -> dict[str, Any] | None:
         known = self.labelled
@@ -94,12 +102,11 @@ class Findings:
         }
 
     def _ks(self) -> dict[str, Any] | None:
-        """Kolmogorov-Smirnov. Other models bring their own check, in their description."""
-        test = self.test_scores
-        if not (isinstance(self.model, Model) and self.model.history.scores.size and test.size):
+        """The two-sample Kolmogorov-Smirnov test."""
+        training, test = self.training_scores, self.test_scores
+        if not (training.size and test.size):
             return None
-        training = self.model.history.scores
-        result = ks_2samp(training, test, method="asymp")
+        result = ks_2samp(training, test)
         return {
             "training_samples": len(training),
             "test_samples": len(test),
@@ -115,6 +122,7 @@ def examine(
     labels: PathLike | None,
     label: str | None,
     normal: Sequence[str],
+    training: PathLike | None,
     listener: Listener,
 ) -> Findings:
     columns = score(model, path, listener=listener)
@@ -126,16 +134,26 @@ def examine(
             f"The labels fit no sample of {path}, whose ids are like {ids[0]!r}. Check --labels, "
             "--label or --normal, or leave them out."
         )
-    int8 = score(model, path, int8=True, listener=listener)
-    return Findings(model, columns, {key: int8[key] for key in ("score", "alarm")}, odd, usual)
+    int8 = {}
+    if not isinstance(model, Adversarial):
+        whole = score(model, path, int8=True, listener=listener)
+        int8 = {key: whole[key] for key in ("score", "alarm")}
+    trained = model.history.scores if isinstance(model, Model) else np.zeros(0, np.float32)
+    if training:
+        trained = score(model, training, listener=listener)["score"]
+    return Findings(model, columns, int8, odd, usual, trained[trained < UNSEEN])
+
+
+def deployed(model: AnyModel) -> AnyModel:
+    """What one board would run. Of a fleet, that is the first driver's autoencoder."""
+    drivers = getattr(model, "drivers", None)
+    return load_detector(model, next(iter(drivers))) if drivers else model
 
 
 def cost(model: AnyModel, listener: Listener) -> dict[str, Any]:
-    """The profile, or why there is none. A fleet's autoencoders are all of one size."""
+    """The profile, or why there is none."""
     listener(Step("Profiling"))
-    if drivers := getattr(model, "drivers", None):
-        model = load_detector(model, next(iter(drivers)))
     try:
-        return asdict(profile(model))
+        return asdict(profile(deployed(model)))
     except TinyradsError as error:
         return {"error": str(error)}

@@ -32,8 +32,12 @@ def losses(history: Floats) -> Figure:
 
 
 def distributions(found: Findings, threshold: float | None) -> Figure:
+    """A model without a single threshold gets the lowest score that raised its alarm."""
     figure, (axes,) = _figure(("score", "share of the group"))
     scores = found.scores[found.judged]
+    title, raised = "threshold", scores[found.alarms[found.judged]]
+    if threshold is None and raised.size:
+        title, threshold = "lowest alarm", float(raised.min())
     span = np.append(scores, [] if threshold is None else [threshold])
     _fit_scale(axes, "x", span)
     warp = axes.xaxis.get_transform()
@@ -48,7 +52,7 @@ def distributions(found: Findings, threshold: float | None) -> Figure:
             label = f"{name} ({own.size:,})"
             axes.stairs(counts / own.size, edges, fill=True, color=colour, alpha=0.55, label=label)
     if threshold is not None:
-        axes.axvline(threshold, color="black", linestyle="--", label=f"threshold {threshold:.3g}")
+        axes.axvline(threshold, color="black", linestyle="--", label=f"{title} {threshold:.3g}")
     axes.legend()
     return figure
 
@@ -61,6 +65,8 @@ def curves(found: Findings) -> Figure:
         ("float", found.columns, _BLUE, "-"),
         ("int8", found.int8, _AMBER, "--"),
     ):
+        if not columns:
+            continue
         scores = columns["score"][known].astype(float)
         roc.plot(*roc_curve(odd, scores)[:2], style, color=colour, label=name)
         precision, recall, _ = precision_recall_curve(odd, scores, drop_intermediate=True)
@@ -93,8 +99,8 @@ def agreement(found: Findings) -> Figure:
 
 def cumulative(training: Floats, test: Floats) -> Figure:
     figure, (axes,) = _figure(("score", "share at or below"))
-    axes.ecdf(training, color=_BLUE, label="training")
-    axes.ecdf(np.sort(test)[:: len(test) // _DOTS + 1], color=_AMBER, label="test")
+    for name, colour, scores in (("training", _BLUE, training), ("test", _AMBER, test)):
+        axes.ecdf(np.sort(scores)[:: len(scores) // _DOTS + 1], color=colour, label=name)
     _fit_scale(axes, "x", np.append(training, test))
     axes.legend(loc="lower right")
     return figure

@@ -20,12 +20,12 @@ export function showModel({ model, boards }) {
   list($("#model"), cells, ([tag, text]) => html(tag, {}, text));
 }
 
-function facts({ name, saved, kind, network, weights, epochs, threshold, alarm, checksum }) {
+function facts({ name, saved, kind, network, weights, epochs, needs, window, threshold, checksum }) {
   return {
     Name: saved ? name : `${name} (not saved)`,
     Network: `${network}, ${weights.toLocaleString("en")} weights`,
     Trained: `on ${kind}, ${epochs} epochs`,
-    Alarm: `${alarm.needs} of ${alarm.window} above ${figure(threshold.int8)}`,
+    Alarm: `${needs} of ${window} above ${figure(threshold)}`,
     Checksum: checksum,
   };
 }

@@ -13,7 +13,7 @@ const slider = $("#slider"); // doublings of the model's threshold
 let current = null;
 
 export function showScores({ time, boards, shown, model }) {
-  const threshold = model?.threshold.int8 > 0 ? model.threshold.int8 : null;
+  const threshold = model?.threshold > 0 ? model.threshold : null;
   if (threshold !== current) {
     [current, slider.value] = [threshold, 0];
     field.value = threshold ? figure(threshold) : "";
