@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tinyrads.detector import UNSEEN
 from tinyrads.kinds.base import Hints
-from tinyrads.kinds.table import FEWEST_ROWS, Table
+from tinyrads.kinds.table import Table
 from tinyrads.options import Options
 from tinyrads.tables import Sheet
+from tinyrads.tables.lesson import FEWEST_ROWS
 from tinyrads.training import fit
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Floats

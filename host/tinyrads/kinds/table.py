@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tinyrads.detector import Scaler, Verdicts
 from tinyrads.kinds.base import Columns, Hints, Lesson, Recipe, Samples, Tensors
-from tinyrads.tables import Sheet, read_sheet
-from tinyrads.tables.recipe import recipe_for, scaler_for, trains_on_nano
+from tinyrads.tables import Sheet, read_sheet, write_csv
+from tinyrads.tables.lesson import Gathered
+from tinyrads.tables.recipe import recipe_for
 from tinyrads.tables.schema import LARGEST, Schema
-from tinyrads.tables.screening import screen
 from tinyrads.tables.sheet import listed, name_key
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Floats
 
-FEWEST_ROWS = 8
 _MOST_LISTED = 1000  # incomplete rows that a model file names
 _RUN = 1 << 16
 _OUTPUT = ("id", "score", "alarm", "why")
@@ -27,21 +26,6 @@ _OUTPUT = ("id", "score", "alarm", "why")
 @dataclass(frozen=True)
 class Rows(Samples):
     carried: Columns
-
-
-class Gathered(NamedTuple):
-    """The complete rows of some tables."""
-
-    kind: "Table"
-    rows: Floats
-    homes: NDArray[np.intp]  # which table each row is from
-    numbers: NDArray[np.intp]  # and its number there
-    sources: list[str]
-    set_aside: dict[str, str]
-    notes: list[str]
-
-    def id(self, row: int) -> str:
-        return _id(self.sources, self.homes[row], self.numbers[row])
 
 
 @dataclass(frozen=True)
@@ -68,8 +52,7 @@ class Table:
     def study(
         cls, paths: Sequence[Path], hints: Hints, rng: np.random.Generator, known: Self | None
     ) -> Lesson:
-        sheets = [read_sheet(path) for path in paths]
-        return _lesson(cls.gather(sheets, hints, known, guess=True), hints, rng)
+        return cls.gather(paths, hints, known).lesson(hints.contamination, rng)
 
     @classmethod
     def study_rows(
@@ -81,36 +64,40 @@ class Table:
         known: Self | None,
     ) -> Lesson:
         """Like `study`, for arrays of rows x columns in which the caller has chosen the columns."""
-        sheets = [Sheet.of_array(f"part {n}", part, names) for n, part in enumerate(parts, 1)]
-        return _lesson(cls.gather(sheets, hints, known, guess=False), hints, rng)
+        sheets = [Sheet.of_array(f"Part {n}", part, names) for n, part in enumerate(parts, 1)]
+        return cls._gather(sheets, hints, known, guess=False).lesson(hints.contamination, rng)
 
     @classmethod
-    def gather(
+    def gather(cls, paths: Sequence[Path], hints: Hints, known: Self | None) -> Gathered:
+        return cls._gather([read_sheet(path) for path in paths], hints, known, guess=True)
+
+    @classmethod
+    def _gather(
         cls, sheets: Sequence[Sheet], hints: Hints, known: Self | None, guess: bool
     ) -> Gathered:
         schema, notes = (known.schema, []) if known else Schema.choose(sheets, hints.carry, guess)
+        names, sources = list(schema.origins), [sheet.source for sheet in sheets]
         rows = np.concatenate([schema.values(schema.match(sheet)) for sheet in sheets])
         homes = np.repeat(np.arange(len(sheets)), [len(sheet) for sheet in sheets])
-        numbers = np.concatenate([np.arange(1, len(sheet) + 1) for sheet in sheets])
-        sources, names = [sheet.source for sheet in sheets], list(schema.origins)
+
+        def id_of(row: int) -> str:
+            number = row + 1 - homes.searchsorted(homes[row])
+            return f"row {number}" + (f" of {sources[homes[row]]}" if len(sources) > 1 else "")
+
         usable = np.abs(rows) < LARGEST
-        whole = usable.all(1)
+        whole, broken = np.flatnonzero(usable.all(1)), np.flatnonzero(~usable.all(1))
         set_aside = {
-            _id(sources, homes[row], numbers[row]): f'no number in "{names[usable[row].argmin()]}"'
-            for row in np.flatnonzero(~whole)[:_MOST_LISTED]
+            id_of(row): f'no number in "{names[usable[row].argmin()]}"'
+            for row in broken[:_MOST_LISTED].tolist()
         }
-        if (count := int((~whole).sum())) > _MOST_LISTED:
-            notes.append(f"In all, {count:,} rows lack a number and were set aside.")
-        for source, count in zip(sources, np.bincount(homes, whole), strict=True):
-            if count < FEWEST_ROWS:
-                raise TinyradsError(
-                    f"{source} has {count:.0f} samples with a number in every column, and "
-                    f"training takes {FEWEST_ROWS}. Give more rows, or --carry a column with gaps."
-                )
-        kept = rows[whole], homes[whole], numbers[whole]
-        if constant := [names[n] for n in np.flatnonzero(np.ptp(kept[0], axis=0) == 0)]:
+        if len(broken) > _MOST_LISTED:
+            notes.append(f"In all, {len(broken):,} rows lack a number and were set aside.")
+        rows = rows[whole]
+        if constant := [names[n] for n in np.flatnonzero((rows == rows[:1]).all(0))]:
             notes.append(f"Constant, so a change counts in its own unit: {listed(constant)}.")
-        return Gathered(cls(schema), *kept, sources, set_aside, notes)
+        return Gathered(
+            cls(schema), rows, lambda n: id_of(whole[n]), sources, homes[whole], set_aside, notes
+        )
 
     def read(self, path: Path) -> Iterator[Rows]:
         sheet = self.schema.match(read_sheet(path))
@@ -145,6 +132,17 @@ class Table:
             why[row] = "; ".join(gaps or [names[n] for n in worst])
         return {"why": why, **samples.carried}
 
+    def write(self, path: Path, values: Floats) -> None:
+        """Save samples in a form that `read` takes."""
+        columns = zip(self.schema.origins.items(), values.T, strict=True)
+        write_csv(
+            path,
+            {
+                name: feature + np.float64(origin) if origin else feature
+                for (name, origin), feature in columns
+            },
+        )
+
     def dump(self) -> tuple[dict[str, Any], Tensors]:
         # As pairs, since their order is that of the features.
         return asdict(self.schema) | {"origins": list(self.schema.origins.items())}, {}
@@ -152,33 +150,3 @@ class Table:
     @classmethod
     def load(cls, facts: dict[str, Any], tensors: Tensors) -> Self:
         return cls(Schema(tuple(facts["columns"]), facts["headed"], dict(facts["origins"])))
-
-
-def _id(sources: Sequence[str], home: int, number: int) -> str:
-    return f"row {number}" + (f" of {Path(sources[home]).name}" if len(sources) > 1 else "")
-
-
-def _lesson(gathered: Gathered, hints: Hints, rng: np.random.Generator) -> Lesson:
-    rows, notes = gathered.rows, list(gathered.notes)
-    trained, held_out = screen(rows, hints.contamination, rng)
-    support = int(held_out.sum())
-    if doubtful := int((~trained & ~held_out).sum()):
-        notes.append(f"The {doubtful:,} most isolated rows may be anomalies, and are not learned.")
-    if not trains_on_nano(rows.shape[1]):
-        notes.append(
-            f"A Nano has no room to train the default network on {rows.shape[1]} features. "
-            "To train on boards, --carry some columns or give small --layers."
-        )
-    shares = [rows[trained & (gathered.homes == n)] for n in range(len(gathered.sources))]
-    for source, share in zip(gathered.sources, shares, strict=True):
-        if not len(share):
-            raise TinyradsError(f"No row of {source} is like the rest. Leave that file out.")
-    return Lesson(
-        gathered.kind,
-        recipe_for(scaler_for(rows[trained]), int(trained.sum()), support),
-        shares,
-        calibration=rows[held_out],
-        support=support,
-        set_aside=gathered.set_aside,
-        notes=notes,
-    )

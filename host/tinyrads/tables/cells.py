@@ -37,8 +37,13 @@ class TextColumn:
         fits = {mark: pc.match_substring_regex(self.cells, NUMBER[mark]) for mark in NUMBER}
         mark = self._mark(_mask(fits["."]), _mask(fits[","]))
         cells = self.cells.filter(fits[mark])
-        plain = {f"{GAP}|[{'.' if mark == ',' else ','}]": "", ",": ".", MINUS: "-"}
-        for pattern, replacement in (plain | {"(?i)true": "1", "(?i)false": "0"}).items():
+        for pattern, replacement in (
+            (f"{GAP}|[{'.' if mark == ',' else ','}]", ""),
+            (",", "."),
+            (rf"^{MINUS}(.*)|^\((.*)\)$|(.*)-$", r"-\1\2\3"),
+            ("(?i)true", "1"),
+            ("(?i)false", "0"),
+        ):
             cells = pc.replace_substring_regex(cells, pattern, replacement)
         return doubles(cells, fits[mark])
 

@@ -31,7 +31,8 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         given = [cell for cell in cells(n) if cell]
         words = sum(map(is_word, given))
         labelled = 0 in numeric and is_word(rows[n][0])  # as in: id, 400, 410, 420
-        return len(rows[n]) > max(numeric) and 2 * words < len(given) and not labelled
+        ruled = not "".join(rows[n]).strip("-")  # under the headings, or for no units
+        return len(rows[n]) > max(numeric) and 2 * words < len(given) and not (labelled or ruled)
 
     # A note such as "Rows, 40" can pass for data, but seldom three in a row.
     data = [is_data(n) for n in filled]
@@ -43,7 +44,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         return Layout(None, filled[data.index(True)] if any(data) else filled[0])
     headings = max(above, key=lambda n: (_names(rows[n]), not _is_units(cells(n)), n))
     below = headings + 1
-    return Layout(headings, below + (below < body and _is_units(cells(below))))
+    return Layout(headings, below + (below in above and _is_units(cells(below))))
 
 
 def last_rows(head: Sequence[T]) -> Sequence[T]:
@@ -78,5 +79,5 @@ def _names(row: Row) -> int:
 
 
 def _is_units(cells: Row) -> bool:
-    unit = re.compile(r"[(\[].*[)\]]|[-1]?|(?![A-Z]{4})[^\s\d]{1,4}(?:/\S{1,4})?")
-    return all(map(unit.fullmatch, cells)) and any(map(is_word, cells))
+    unit = re.compile(r"[(\[].*[)\]]|-*|1|(?![A-Z]{4})[^\s\d]{1,4}(?:/\S{1,4})?")
+    return all(map(unit.fullmatch, cells)) and not all(map(is_number, cells))

@@ -15,11 +15,21 @@ from tinyrads_codegen.network import (
 )
 
 # Noise teaches the way back from beside the data, and stretch from the gaps along it.
+# Most samples get little of either, or the network would not learn the fine detail.
 TRAINING = Training(
-    Optimizer.ADAM, 0.015, momentum=0.9, batch=16, ignored=1, noise=2.0, stretch=2.0, anneal=True
+    Optimizer.ADAM,
+    0.015,
+    momentum=0.9,
+    batch=16,
+    ignored=1,
+    noise=4.0,
+    stretch=4.0,
+    skew=3,
+    anneal=True,
 )
 
 _ROOM = 150_000  # bytes to train in: the rest of a Nano's RAM holds samples
+_ROOM_WITH_SAMPLES = 172_000
 _HIDDEN = range(48, 7, -4)
 _SAMPLES = 100_000  # seen in all, however many rows there are
 _FEWEST_EPOCHS = 4  # the rate is annealed between epochs
@@ -67,4 +77,6 @@ def _networks(features: int) -> list[Network]:
 
 def _fits(network: Network) -> bool:
     """A weight has a float, two Adam moments and an int8; a unit has a value and a gradient."""
-    return 13 * network.size + 8 * TRAINING.batch * sum(network.widths) <= _ROOM
+    samples = 4 * 2 * TRAINING.batch * network.inputs  # the fewest that a board must hold
+    room = min(_ROOM, _ROOM_WITH_SAMPLES - samples)
+    return 13 * network.size + 8 * TRAINING.batch * sum(network.widths) <= room

@@ -10,7 +10,8 @@ MINUS = "\u2212"
 def _number(mark: str, group: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{group}]|{GAP})[0-9]{{3}})+)"
     finite = rf"(?:{whole}(?:[{mark}][0-9]+|[.]?)|[{mark}][0-9]+)(?:e[+-]?[0-9]+)?"
-    return rf"(?i)^(?:[-+{MINUS}]?(?:{finite}|inf|infinity)|true|false)$"
+    owed = rf"\({finite}\)|{finite}-"  # negative, as accountants write it
+    return rf"(?i)^(?:[-+{MINUS}]?(?:{finite}|inf|infinity)|{owed}|true|false)$"
 
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}  # by decimal mark

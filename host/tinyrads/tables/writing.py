@@ -19,7 +19,7 @@ _QUOTED = re.compile(r'[,"\r\n]')
 
 
 def format_csv(columns: Mapping[str, Cells], header: bool = True) -> str:
-    """Lines of CSV. Floats have the 9 digits that give a float32 back, truth values are 0 or 1."""
+    """Lines of CSV. Floats read back exactly, and truth values are 0 or 1."""
     rows = zip(*map(_cells, columns.values()), strict=True)
     lines = [",".join(_cells(list(columns)))] if header else []
     return "\n".join([*lines, *map(",".join, rows), ""])
@@ -31,7 +31,8 @@ def write_csv(path: Path, columns: Mapping[str, Cells]) -> None:
 
 def _cells(cells: Cells) -> Sequence[str]:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-        return list(map(("%.9g" if cells.dtype.kind == "f" else "%d").__mod__, cells.tolist()))
+        form = "%d" if cells.dtype.kind != "f" else "%r" if cells.itemsize > 4 else "%.9g"
+        return list(map(form.__mod__, cells.tolist()))
     return [cell if not cell or cell.isalnum() else _escaped(cell) for cell in cells]
 
 
