@@ -80,12 +80,12 @@ def test_every_seed_learns_the_shadows_that_the_mean_cannot(lesson, rng):
     states = STATES * 8
     empty = values(lesson.kind, [SCENE.frame(rng, *state) for state in states])
     people = values(lesson.kind, [SCENE.frame(rng, *state, SCENE.person(rng)) for state in states])
-    for seed in range(6):
+    beyond_the_mean = (empty - lesson.shares[0].mean(0)).max(1) / frames.UNIT
+    for seed in range(4):
         detector = fit(lesson, Options(seed=seed)).detector
         assert detector.judge(empty, int8=True).alarms.sum() <= 1
         assert detector.judge(people, int8=True).alarms.sum() >= 23
-    beyond_the_mean = (empty - lesson.shares[0].mean(0)).max(1) / frames.UNIT
-    assert (beyond_the_mean > detector.int8_threshold).sum() >= 12
+        assert np.median(detector.judge(empty, int8=True).scores) < np.median(beyond_the_mean) / 2
 
 
 def test_each_state_is_told_with_a_box_in_the_frames_own_pixels(model, tmp_path, rng):

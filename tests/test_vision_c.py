@@ -92,6 +92,8 @@ def test_sights_agree_on_busy_scenes(twin, layout, ground):
         if n % 5 == 0:
             things.append(Crate(rng.uniform(-3, 3), 0, rng.uniform(0, 230), rng.uniform(0.2, 4, 3)))
         sights.append(twin.agrees(knocked(scene.frame(rng, *things, shake=n / 3), rng)))
+    for grey in range(40, 220, 30):
+        twin.agrees(np.where(np.arange(WIDTH) < 150, np.uint8(grey), scene.frame(rng, shake=9)))
     assert any(sight.beside for sight in sights)
     assert max(len(sight.objects) for sight in sights) >= 3
 

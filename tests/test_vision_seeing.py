@@ -163,7 +163,7 @@ def test_a_camera_that_looks_elsewhere_or_is_partly_covered_is_never_quiet(usual
     scene, view = usual
     frames = [Scene(1, layout).frame(rng) for layout in ("up", "diagonal")]
     frames += [shifted(scene.frame(rng), 0, down) for down in (-150, 150)]
-    for grey in (0, 70, 130, 200, 255):
+    for grey in range(0, 256, 15):
         frames.append(scene.frame(rng))
         frames[-1][:, 200:] = grey
     for sight in (see(view, pixels) for pixels in frames):

@@ -196,12 +196,14 @@ static int32_t detail(const uint8_t *row) {
 
 /* Marks a pane that has lost its detail: a cover may have the very tone of the ground. */
 static void check_pane(tinyrads_comparing *look, int32_t left, int32_t top) {
-    int32_t corner = top * COLUMNS + left, expected = detail(look->expected + corner);
-    if (expected < LEAST_DETAIL || 3 * detail(look->seen + corner) >= expected) return;
+    const uint8_t *first = look->seen + top * COLUMNS + left;
+    const uint8_t *last = first + (PANE_ROWS - 1) * COLUMNS;
+    if (!(first[0] & first[PANE_COLUMNS - 1] & last[0] & last[PANE_COLUMNS - 1])) return;
+    int32_t expected = detail(look->expected + top * COLUMNS + left);
+    if (expected < LEAST_DETAIL || 3 * detail(first) >= expected) return;
     for (int32_t y = greater(top, 1); y < lesser(top + PANE_ROWS, ROWS - 1); y++) {
         for (int32_t x = greater(left, 1); x < lesser(left + PANE_COLUMNS, COLUMNS - 1); x++) {
-            int32_t cell = y * COLUMNS + x;
-            if (look->seen[cell] && look->change[cell] < HIDDEN) look->change[cell] = HIDDEN;
+            if (look->change[y * COLUMNS + x] < HIDDEN) look->change[y * COLUMNS + x] = HIDDEN;
         }
     }
 }
@@ -212,7 +214,8 @@ void tinyrads_changes(tinyrads_comparing *restrict look, const tinyrads_view *re
     for (int32_t row = COLUMNS; row < CELLS - COLUMNS; row += COLUMNS) {
         for (int32_t cell = row + 1; cell < row + COLUMNS - 1; cell++) {
             int32_t difference = look->seen[cell] - look->expected[cell];
-            if ((uint32_t)(difference + noise) <= 2 * (uint32_t)noise || !look->seen[cell]) continue;
+            bool quiet = (uint32_t)(difference + noise) <= 2 * (uint32_t)noise;
+            if (quiet || !look->seen[cell]) continue;
             int32_t percent = change_of(look, view, cell, difference);
             if (percent < LEAST_CHANGE) continue;
             look->change[cell] = (uint8_t)percent;

@@ -33,7 +33,7 @@ STRAY_SHARE = 0.08  # what is seen in fewer of the frames than this is not norma
 RUN = 32  # frames read at a time
 
 UNIT = 64  # of a tile, for a score of 1
-FLOOR = 40  # of a tile: a dark square of 12 pixels, or a person of a fifth less than the ground
+FLOOR = 40  # of a tile: four cells that differ by 20%
 
 BLUEPRINT = Blueprint(
     Network.autoencoder(TILES, (12,), Activation.LEAKY_RELU),
@@ -166,19 +166,17 @@ class Frames:
         ids, owners, faults, tiles = zip(*self._census(paths), strict=True)
         values, owner = _rows(tiles), np.array(owners)
         normal = _normal(values, faults, rare, FLOOR)
+        held, taught = np.zeros_like(normal), []
         for n, path in enumerate(paths):
-            if 2 * np.count_nonzero(normal[owner == n]) <= np.count_nonzero(owner == n):
+            own = rng.permutation(np.flatnonzero(normal & (owner == n)))
+            if 2 * len(own) <= np.count_nonzero(owner == n):
                 raise TinyradsError(
                     f"Half or more of the frames in {path} do not show the empty scene that the "
                     "model watches. Train on frames from one camera position."
                 )
-        held = np.zeros_like(normal)
-        for n in range(len(paths)):
-            own = rng.permutation(np.flatnonzero(normal & (owner == n)))
             held[own[: len(own) // 4]] = True
+            taught += own[len(own) // 4 :][: 1 + MOST_SAMPLES // len(paths)].tolist()
         originals = [position for position in kept if normal[position]]
-        taught = np.flatnonzero(normal & ~held)
-        taught = np.sort(rng.permutation(taught)[:MOST_SAMPLES])
         copied, copies = self._copies(kept, [p for p in originals if not held[p]], COPIES, rng)
         rows = np.vstack([values[taught], copies]).astype(np.float32)
         checks = np.vstack([values[held], self._copies(kept, originals, COPIES // 2, rng)[1]])

@@ -1,5 +1,6 @@
 """Compare a frame with the reference, cell by cell: the reference for `tinyrads_compare.c`."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -114,12 +115,10 @@ def changes(view: View, look: Look) -> Ints:
     changed = look.inside & INNER & (excess > look.noise) & (percent >= LEAST_CHANGE)
     change = np.asarray(np.minimum(percent, MOST_CHANGE) * changed, np.int32)
     change[1:] = np.maximum(change[1:], BRIDGE * changed[:-1])  # thin legs join their body
-    blank = _blank(look)
-    return (
-        np.maximum(change, HIDDEN * (blank & look.inside & INNER), dtype=np.int32)
-        if blank.any()
-        else change
-    )
+    for top, left in np.argwhere(_blank(look)) * (PANE_ROWS, PANE_COLUMNS):
+        pane = np.s_[top : top + PANE_ROWS, left : left + PANE_COLUMNS]
+        change[pane] = np.maximum(change[pane], HIDDEN * INNER[pane])
+    return change
 
 
 def texture(seen: Ints, expected: Ints, cells: Ints) -> Texture:
@@ -137,16 +136,15 @@ def measure(greys: Ints) -> tuple[int, int]:
 
 def _blank(look: Look) -> Mask:
     """The panes that have lost their detail: a cover may have the very tone of the ground."""
-    planes = np.array([look.seen.ravel(), look.expected.ravel()])
-    here = planes[:, :-COLUMNS]
-    steps = np.zeros_like(planes)
-    steps[:, :-COLUMNS] = np.abs(planes[:, 1 : 1 - COLUMNS] - here) + np.abs(
-        planes[:, COLUMNS:] - here
-    )
-    panes = steps.reshape(2, -1, PANE_ROWS, COLUMNS)[:, :, :-1].sum(2)
-    seen, expected = panes.reshape(2, len(panes[0]), -1, PANE_COLUMNS).sum(3)
+    rows = np.array([look.seen, look.expected], np.int16).reshape(2, -1, PANE_ROWS * COLUMNS)
+    here, right, below = rows[..., :-COLUMNS], rows[..., 1 : 1 - COLUMNS], rows[..., COLUMNS:]
+    steps = np.abs(right - here) + np.abs(below - here)
+    columns = steps.reshape(2, -1, PANE_ROWS - 1, COLUMNS).sum(2, np.int32)
+    seen, expected = columns.reshape(2, ROWS // PANE_ROWS, -1, PANE_COLUMNS).sum(3)
     blank = (expected >= LEAST_DETAIL) & (3 * seen < expected)
-    return np.asarray(blank.repeat(PANE_ROWS, 0).repeat(PANE_COLUMNS, 1))
+    for y, x in product((0, PANE_ROWS - 1), (0, PANE_COLUMNS - 1)):
+        blank &= look.inside[y::PANE_ROWS, x::PANE_COLUMNS]
+    return np.asarray(blank)
 
 
 def _relight(greys: Ints, seen: Ints, probes: Ints, steady: bool) -> tuple[Ints, int, int]:
