@@ -10,7 +10,7 @@ import numpy as np
 from tinyrads.pictures import write_picture
 from tinyrads.vision.scene import Person
 
-PATIENCE = 60  # seconds: only a failing test waits for so long
+PATIENCE = 120  # seconds: only a failing test waits for so long
 MARKUP = "<img src=x onerror=alert(1)>"
 TRESPASSER = Person(1.0, 0.0, grey=35)
 

@@ -11,6 +11,7 @@ import pytest
 
 import tinyrads
 from dashboard_helpers import PATIENCE, TRESPASSER, Client, furnish, related_rows, write_table
+from test_sequences import TASK, pumps, written
 from tinyrads.boards import discovery
 from tinyrads.boards.virtual import port_of, running
 from tinyrads.dashboard import Dashboard, station
@@ -175,6 +176,24 @@ def test_a_paused_stopped_and_resumed_training_ends_as_an_unbroken_one(page, fol
     assert [epoch for epoch, _ in training["losses"]["host"]] == list(range(1, 61))
     resumed, unbroken = tinyrads.load(folder / "rows.safetensors"), tinyrads.train(table, epochs=60)
     assert np.array_equal(resumed.detector.weights, unbroken.detector.weights)
+
+
+def test_a_forecaster_can_be_loaded_changed_and_saved(page, folder):
+    past = written(folder / "past.csv", pumps(0, 12))
+    tinyrads.train(past, folder / "pumps.safetensors", epochs=2, **TASK)
+    page.do("load", model="pumps.safetensors")
+    page.do("threshold", threshold=0.25)
+    page.do("save", model="keen.safetensors")
+    assert len(page.state()["model"]["losses"]["loss"]) == 2
+    assert tinyrads.load(folder / "keen.safetensors").threshold == 0.25
+
+
+def test_a_virtual_board_that_cannot_start_tells_why(page, folder):
+    (folder / "empty").mkdir()
+    page.do("add_virtual", feed="empty")
+    assert "holds no frames" in page.until_states("lost")["boards"][0]["event"]["detail"]
+    page.do("remove", board=1)
+    assert page.state()["boards"] == []
 
 
 def test_a_failed_training_tells_why(page):

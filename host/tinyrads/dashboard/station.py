@@ -143,18 +143,20 @@ class Station:
         }
 
     def _run(self, source: AbstractContextManager[Device]) -> None:
+        why = "It has stopped. Remove it, and add another."
         try:
             with source as self.device:
-                while not self.closed.wait(self._attend()):
+                while (pause := self._attend()) and not self.closed.wait(pause):
                     pass
         except (TinyradsError, OSError) as error:
-            self._enter({"state": "lost", "detail": str(error)})
+            why = str(error)
         finally:
+            self._enter({"state": "lost", "detail": why})
             self.device = None
             self._hang_up()
 
-    def _attend(self) -> float:
-        """Take one reading; returns the seconds until the next."""
+    def _attend(self) -> float | None:
+        """Take one reading; returns the seconds until the next, if there is to be one."""
         with self.session:
             due = time.monotonic() + _PERIOD
             try:
@@ -163,7 +165,7 @@ class Station:
                 self._hang_up()
                 # A virtual board that has died leaves its port to some other program.
                 if self.feed and not isinstance(error, NoAnswer):
-                    raise TinyradsError("It has stopped. Remove it, and add another.") from error
+                    return None
                 self._enter({"state": "lost", "detail": str(error)})
                 return _RETRY
         return max(due - time.monotonic(), _REST)
