@@ -30,6 +30,7 @@ _HEADINGS = {
     "time": r"(gps |utc )?(t|time ?(stamp)?|date[ /]?time|seconds)( ?[(\[].*| m?s| utc)?",
 }
 _DAY = 86_400
+_YEAR_5000 = 1e11  # in seconds since 1970: a later time is in milliseconds
 _FARTHEST = 1e9  # m
 _EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.694_379_99e-3  # WGS 84
 
@@ -68,11 +69,10 @@ def _plain(content: bytes) -> Steps | None:
         return None
     offsets = np.zeros(len(ends) + 1, np.int32)
     offsets[1:] = ends - np.arange(len(ends))  # once the separators are gone
-    buffers = pa.py_buffer(offsets), pa.py_buffer(body.translate(None, b",\n"))
+    digits = body.translate(None, b",\n")
+    cells = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(digits))
     try:
-        numbers = np.from_dlpack(
-            pa.StringArray.from_buffers(len(ends), *buffers).cast(pa.float64())
-        )
+        numbers = np.from_dlpack(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
     return numbers.view(np.complex128) if np.abs(numbers).max() <= _FARTHEST else None
@@ -144,9 +144,7 @@ def _numbers(sheet: Sheet, name: str, most: float) -> Doubles:
 def _times(sheet: Sheet, name: str) -> Doubles:
     """In seconds."""
     times = read_times(sheet, name)
-    if (
-        re.search(r"\bms\b", name_key(name)) or times.min() > 1e11
-    ):  # as seconds, after the year 5000
+    if re.search(r"\bms\b", name_key(name)) or times.min() > _YEAR_5000:
         return times / 1000
     if times.min() >= 0 and times.max() < _DAY:  # a time of day starts again at midnight
         return np.unwrap(times, period=_DAY)
