@@ -181,7 +181,7 @@ def test_a_car_that_never_moves(tmp_path, method):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "aae"}, "no method aae"),
+        ({"method": "nosuch"}, "method nosuch"),
         ({"carry": ("x",)}, "--carry does not apply"),
         ({"boards": "virtual:2"}, "one driver's folder"),
         ({"method": "published", "preset": "rads"}, "--preset does not apply"),
