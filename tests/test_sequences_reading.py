@@ -7,7 +7,8 @@ import pytest
 
 from tinyrads.kinds.base import Hints
 from tinyrads.sequences.batches import Stretches, Windows
-from tinyrads.sequences.log import Reader, hold_out
+from tinyrads.sequences.log import hold_out
+from tinyrads.sequences.reader import Reader
 from tinyrads.sequences.targets import Question
 from tinyrads_codegen.errors import TinyradsError
 
@@ -39,7 +40,9 @@ def test_runs_restart_with_a_unit_a_gap_a_failure_and_a_missing_reading(study):
 
 
 def test_a_unit_goes_on_from_one_file_to_the_next(study):
-    _, log, _ = study(life("a", [3, 4]) + life("b", [1]), life("a", [1, 2]) + life("b", [2]))
+    _, log, _ = study(
+        life("a 1", [3, 4]), life("a\N{NO-BREAK SPACE}1", [1, 2]) + life("b 1", [1, 2])
+    )
     assert log.depths(log.values).tolist() == [0, 1, 2, 3, 0, 1]
 
 

@@ -11,7 +11,8 @@ from tinyrads.detector import Verdicts
 from tinyrads.kinds.base import Columns, Hints, Lesson, Tensors
 from tinyrads.kinds.table import Rows
 from tinyrads.sequences import log as logs
-from tinyrads.sequences.log import Log, Mask, Reader, hold_out, windows
+from tinyrads.sequences.log import Log, Mask, hold_out, windows
+from tinyrads.sequences.reader import Reader
 from tinyrads.tables.lesson import FEWEST_ROWS
 from tinyrads.tables.recipe import recipe_for, scaler_for
 from tinyrads.tables.screening import screen

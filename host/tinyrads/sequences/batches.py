@@ -18,7 +18,7 @@ _WINDOWS = 128  # in a batch
 _STEPS = 256  # through which a gradient flows back
 _STRETCH = 4 * _STEPS  # through which a state is carried
 _ROWS = 4096  # in a batch of stretches, about
-_LATE = 0.15  # the share of stretches that start late, as a history does after a gap
+_LATE = 0.75  # the share of stretches that start late, as a history does after a gap
 _NOISE = 0.3  # on the inputs: without it a unit is known by its jitter, and learned by heart
 _OFFSET = 0.1  # of each input, for a whole stretch: no two sensors agree
 

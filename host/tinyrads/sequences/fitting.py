@@ -32,7 +32,7 @@ class Design:
     updates: int  # that the usual number of epochs comes to
 
 
-DEFAULT = Design(hidden=(16,), dense=(), window=0, rate=0.02, updates=800)
+DEFAULT = Design(hidden=(16,), dense=(), window=0, rate=0.02, updates=1200)
 PUBLISHED = Design(hidden=(128, 128, 128), dense=(64, 32), window=10, rate=1e-3, updates=600)
 
 

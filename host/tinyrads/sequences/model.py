@@ -13,7 +13,8 @@ from tinyrads.files import PathLike
 from tinyrads.model import Scores, save
 from tinyrads.model_file import Facts, Tensors, prefixed, under
 from tinyrads.sequences.forecasting import inputs, log_odds, separated
-from tinyrads.sequences.log import Log, Reader, Rows
+from tinyrads.sequences.log import Log, Rows
+from tinyrads.sequences.reader import Reader
 from tinyrads.sequences.targets import Question
 from tinyrads_codegen.contents import Contents, settings_type
 from tinyrads_codegen.lstm.network import Lstm
@@ -146,14 +147,11 @@ class Forecaster:
     def restore(cls, facts: Facts, tensors: Tensors) -> Self:
         features, hidden, dense, window = facts["network"]
         network = Lstm.of(features, tuple(hidden), tuple(dense), window)
-        weights = np.empty(network.size, np.float32)
-        for name, view in network.tensors(weights).items():
-            view[...] = tensors[name]
         return cls(
             Reader.load(facts["data"]),
             Question(**facts["question"]),
             network,
-            weights,
+            network.flat(tensors),
             Scaler(**under("scaler", tensors)),
             facts["threshold"],
             tensors["losses"],

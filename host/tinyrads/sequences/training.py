@@ -24,8 +24,9 @@ from tinyrads.sequences.fitting import (
     fit,
 )
 from tinyrads.sequences.forecasting import inputs, log_odds
-from tinyrads.sequences.log import Log, Mask, Reader, hold_out
+from tinyrads.sequences.log import Log, Mask, hold_out
 from tinyrads.sequences.model import Forecaster
+from tinyrads.sequences.reader import Reader
 from tinyrads.sequences.targets import Question, Targets
 from tinyrads.tables import name_key
 from tinyrads_codegen.errors import TinyradsError
