@@ -56,8 +56,8 @@ class Endpoint:
             socket.create_server((self.host, self.port), family=family).close()
         except OSError as error:
             raise TinyradsError(
-                f"Cannot listen on {self}: {error.strerror}. Give --listen a free port at an "
-                "address of this host."
+                f"Cannot listen on {self}: {str(error.strerror).partition(' (')[0]}. "
+                "Give --listen a free port at an address of this host."
             ) from error
 
     def answers(self) -> bool:

@@ -55,15 +55,16 @@ def gateway(
     site = Site(name or socket.gethostname(), paths, options, listener)
     with flower(endpoint) as programs, pipe.listen(programs.pipe) as requests:
         listener(Note(f"Waiting for a run at {endpoint}."))
-        told = ""
+        told = None
         while not site.result:
+            time.sleep(_POLL)
+            if not endpoint.answers():
+                continue
             with closing(site):
-                ending = _attend(programs, node_key, requests, site) if endpoint.answers() else told
-            if not site.result:
-                if ending != told:
-                    listener(Note(f"Trying the run at {endpoint} again. Flower says: {ending}."))
-                told = ending
-                time.sleep(_POLL)
+                reason = _attend(programs, node_key, requests, site)
+            if not site.result and reason != told:
+                told, remedy = reason, "If it lasts, check --ca, and that the run allows --key."
+                listener(Note(f"Calling {endpoint} again. Flower says: {reason}. {remedy}"))
     if output:
         site.result.save(output)
     return site.result

@@ -27,7 +27,7 @@ def ask(path: str, request: bytes, patience: float | None = None) -> bytes:
 def serve(connection: socket.socket, answer: Callable[[bytes], bytes]) -> None:
     with connection:
         reply = answer(_drain(connection))
-        with suppress(BrokenPipeError):  # nobody waits for it any more
+        with suppress(ConnectionError):  # nobody waits for it any more
             connection.sendall(reply)
 
 

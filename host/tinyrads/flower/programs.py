@@ -63,8 +63,11 @@ class Program(NamedTuple):
         return self.process.poll() is None
 
     def last_words(self) -> str:
-        text = re.sub(r"\x1b\[[0-9;]*m|For more information.*", "", self.log.read_text("latin-1"))
-        return " ".join(text.rpartition("\n    ")[2].split())[-300:].rstrip(".")
+        """The reason that follows an exit code of Flower's, or else its last complaint."""
+        text = self.log.read_text(errors="replace")
+        reasons = re.findall(r"Exit Code: \d+\n(.+)", text)
+        lines = re.findall(r"(?m)^(?!INFO|For more information).*\w.*", text)
+        return str((reasons or lines or ["nothing"])[-1]).strip(". │")
 
 
 class Flower:
@@ -172,8 +175,8 @@ class Flower:
         while not ready():
             if not program.running or time.monotonic() > deadline:
                 raise TinyradsError(
-                    f"Flower did not start on {self.endpoint}: {program.last_words()}. Check that "
-                    "any --key belongs to its --cert, or reinstall tinyrads[flower]."
+                    f"Flower did not start on {self.endpoint}, and says: {program.last_words()}. "
+                    "Check that any --key belongs to its --cert, or reinstall tinyrads[flower]."
                 )
             time.sleep(0.2)
 

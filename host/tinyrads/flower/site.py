@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -16,13 +17,14 @@ from tinyrads.federation.averaging import AVERAGINGS, objections
 from tinyrads.federation.participants import Task, Update
 from tinyrads.federation.roster import Roster, in_parallel
 from tinyrads.federation.summaries import Calibration, Moments, histogram
-from tinyrads.fleet import BoardParticipant, enlisted, open_fleet, supplied_fleet, with_each
+from tinyrads.fleet import BoardParticipant, enlisted, hand_over, open_fleet, supplied_fleet
 from tinyrads.flower import messages
 from tinyrads.flower.messages import Census, Request, Verb
 from tinyrads.gathering import GatheringParticipant, settle
 from tinyrads.model import Model
 from tinyrads.options import Options
 from tinyrads.training import study
+from tinyrads_codegen.contents import Contents
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.protocol import Region
 
@@ -43,6 +45,9 @@ class Crew(ABC):
     def moments(self) -> list[Moments]: ...
 
     @abstractmethod
+    def brief(self, n: int, contents: Contents) -> None: ...
+
+    @abstractmethod
     def calibrate(self) -> list[Calibration]: ...
 
     @abstractmethod
@@ -53,7 +58,7 @@ class Crew(ABC):
         old, new = self.model.detector.scaler, model.detector.scaler
         self.model = replace(model, kind=self.model.kind)
         if not np.array_equal((old.offset, old.gain), (new.offset, new.gain)):
-            in_parallel(self._brief, self.members)
+            in_parallel(self._rescale, range(len(self.members)))
 
     def round(self, task: Task, first: int) -> Update | None:
         """The weighted mean of the boards that answer and can be believed."""
@@ -73,11 +78,11 @@ class Crew(ABC):
                 with suppress(BoardError):  # the next round will miss it
                     member.board.confirm(Region.SETTINGS, b"")
 
-    def _brief(self, member: BoardParticipant) -> None:
+    def _rescale(self, n: int) -> None:
         try:
-            member.brief(self.model.contents(trainable=True))
+            self.brief(n, self.model.contents(trainable=True))
         except BoardError:
-            member.board.close()  # it must rejoin, and is briefed then
+            self.members[n].board.close()  # it must rejoin, and is briefed then
 
 
 class SuppliedCrew(Crew):
@@ -100,6 +105,8 @@ class SuppliedCrew(Crew):
         )
         for note in self.lesson.notes:
             listener(Note(note))
+        for reason, count in Counter(self.lesson.set_aside.values()).items():
+            listener(Note(f"Set aside ({reason}): {count:,} of the samples."))
         model, rng = replace(model, kind=self.lesson.kind), np.random.default_rng(options.seed)
         shares = [rng.permutation(share) for share in self.lesson.shares]
         self.members = stack.enter_context(supplied_fleet(model, shares, options, listener))
@@ -109,6 +116,10 @@ class SuppliedCrew(Crew):
         rows = np.concatenate(self.lesson.shares)
         return [Moments(len(rows), rows.mean(0, np.float64), rows.var(0, np.float64))]
 
+    def brief(self, n: int, contents: Contents) -> None:
+        self.members[n].contents = contents
+        self.members[n].enlist()
+
     def calibrate(self) -> list[Calibration]:
         run, normal = self.model.detector, self.lesson.calibration
         own = Detector.calibrated(run.blueprint, run.weights, run.scaler, run.rule, normal)
@@ -116,8 +127,7 @@ class SuppliedCrew(Crew):
         return [Calibration(own.ranges, *histograms)]
 
     def install(self) -> None:
-        contents = self.model.contents()
-        with_each(self.members, lambda board: board.install(contents), self.listener)
+        hand_over(self.members, self.model, self.listener)
 
 
 class GatheringCrew(Crew):
@@ -136,6 +146,9 @@ class GatheringCrew(Crew):
 
     def moments(self) -> list[Moments]:
         return in_parallel(GatheringParticipant.moments, self.members)
+
+    def brief(self, n: int, contents: Contents) -> None:
+        self.members[n].brief(contents)
 
     def calibrate(self) -> list[Calibration]:
         return settle(self.members, self.model.detector.weights, self.listener)
