@@ -24,6 +24,7 @@ CAMERA = """
         assert(tinyrads_sense(reading));
     }
     assert(world.ended == 3 && world.frames == 4);
+    assert(NRF_TIMER4->TASKS_STOP && !NRF_WDT->TASKS_START);
 """
 ACCELEROMETER = """
     assert(!tinyrads_sense(reading));
@@ -39,9 +40,11 @@ ACCELEROMETER = """
 PROGRAM = """
 #include <Arduino.h>
 #include <assert.h>
+#include <mbed.h>
 #include <initializer_list>
 #include "src/core/tinyrads_port.h"
 World world;
+Registers registers[6];
 tinyrads_value reading[TINYRADS_READING];
 int main() { %s }
 """

@@ -44,6 +44,7 @@ void entry(void) {
     tinyrads_to_q8(&detector.net, x, q_in);
     tinyrads_forward_q8(&detector.net, q_in, q_out);
 #endif
+    tinyrads_scale(&detector.settings, reading, x);
     tinyrads_score(&detector, reading, &verdict);
     tinyrads_watch(&detector, reading, &event);
 #if TINYRADS_FRAMES

@@ -11,7 +11,7 @@ from tinyrads.boards.chip import PAGE, Chip, Flash, Peripherals, serve
 from tinyrads.boards.cortex import FLASH_END
 from tinyrads.boards.virtual import firmware_image, port_of, running
 from tinyrads.files import PathLike, existing, write_atomically
-from tinyrads.model import AnyModel, Model, load_for_board
+from tinyrads.model import AnyModel, Model, load_for_board, save
 from tinyrads.sequences.model import Forecaster
 from tinyrads.starter import starter
 from tinyrads_codegen.errors import TinyradsError
@@ -77,14 +77,14 @@ class Simulation:
 
 
 @contextmanager
-def simulated(model: Model, feed: Path) -> Iterator[str]:
+def simulated(model: Model | Forecaster, feed: Path) -> Iterator[str]:
     """The port of a `Simulation` in a process of its own, which never outlives this one."""
     # What can go wrong does so here, where the caller hears of it. The build is then cached.
     next(_readings(model, existing(feed)))
     firmware_image(model.contents())
     with ExitStack() as stack:
         with TemporaryDirectory() as folder:
-            model.save(saved := Path(folder, "model"))
+            save(model, saved := Path(folder, "model"))
             port = port_of(stack.enter_context(running(__name__, saved, feed)))
         yield port
 

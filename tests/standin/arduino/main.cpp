@@ -1,8 +1,7 @@
 #include "Arduino.h"
 #include "mbed.h"
 
-static Registers registers;
-Registers *const NRF_NVMC = &registers, *const CoreDebug = &registers, *const DWT = &registers;
+Registers registers[6];
 World world;
 UsbSerial Serial;
 

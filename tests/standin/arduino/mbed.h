@@ -2,11 +2,22 @@
 #include <stdint.h>
 
 struct Registers {
-    volatile uint32_t ICACHECNF, DEMCR, CTRL, CYCCNT;
+    volatile uint32_t ICACHECNF, DEMCR, CTRL, CYCCNT, CRV, BITMODE, PRESCALER, CHENSET;
+    volatile uint32_t TASKS_START, TASKS_STOP, TASKS_CLEAR, CC[1], EVENTS_COMPARE[1];
+    struct {
+        volatile uintptr_t EEP, TEP;
+    } CH[20];
 };
-extern Registers *const NRF_NVMC, *const CoreDebug, *const DWT;
+extern Registers registers[6];
+#define NRF_NVMC (&registers[0])
+#define CoreDebug (&registers[1])
+#define DWT (&registers[2])
+#define NRF_WDT (&registers[3])
+#define NRF_TIMER4 (&registers[4])
+#define NRF_PPI (&registers[5])
 
 enum {
+    TIMER_BITMODE_BITMODE_32Bit,
     NVMC_ICACHECNF_CACHEEN_Msk,
     CoreDebug_DEMCR_TRCENA_Msk,
     DWT_CTRL_CYCCNTENA_Msk,

@@ -1,6 +1,7 @@
 #pragma once
 #include <Arduino.h>
 #include <assert.h>
+#include <mbed.h>
 
 enum { QVGA = 2, GRAYSCALE = 4, OV7675 = 1, OV7670_VSYNC = 8, OV7670_HREF = A1, OV7670_PLK = A0 };
 
@@ -19,6 +20,8 @@ static struct {
     }
     void readFrame(void *) {
         assert(running && !world.stuck_pin);
+        assert(NRF_TIMER4->TASKS_START && NRF_PPI->CHENSET);
+        NRF_TIMER4->TASKS_START = NRF_TIMER4->TASKS_STOP = 0;
         world.frames++;
     }
 } Camera;
