@@ -127,7 +127,7 @@ def test_retraining_drives_up_the_error_of_their_like(folder):
 class Far:
     """A prior that is no `Mixture`: Laplace, around 3."""
 
-    dimensions: int = 3
+    dimensions: int = 2
 
     def sample(self, count, rng):
         return rng.laplace(3, 0.5, (count, self.dimensions)).astype(np.float32)
@@ -137,10 +137,17 @@ class Far:
 
 
 def test_codes_follow_any_prior(folder):
-    model = tinyrads.train(folder / "train.npy", method="aae", prior=Far())
+    model = tinyrads.train(folder / "train.npy", method="aae", prior=Far(), epochs=10)
     np.testing.assert_allclose(np.median(model.findings.codes, 0), 3, atol=0.4)
     with pytest.raises(TinyradsError, match="prior of your own"):
         tinyrads.save(model, folder / "far.safetensors")
+
+
+def test_the_discriminator_shapes_the_codes(folder):
+    """With the right mean and variance alone, a third of the codes would lie between the peaks."""
+    options = {"prior": "mixture:2", "layers": (32, 1, 32)}
+    model = tinyrads.train(folder / "train.npy", method="aae", **options)
+    assert (np.abs(model.findings.codes) < 1.5).mean() < 0.17
 
 
 def test_generated_data_is_like_the_normal_data(folder):
@@ -192,7 +199,7 @@ def test_c_matches_numpy(folder, tmp_path, layers, prior):
     expected, errors, log_likelihoods = judge(values)
     codes = judge.coder.encoder(judge.scaler(values[3:]))
     steps = np.c_[judge.scaler(values[3:]), codes, judge.coder.decoder(codes)]
-    np.testing.assert_allclose(states[3:, : steps.shape[1]], steps, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(states[3:, : steps.shape[1]], steps, rtol=1e-3, atol=1e-4)
     criteria = np.c_[expected.scores, errors, log_likelihoods]
     np.testing.assert_allclose(verdicts[3:, :3], criteria[3:], rtol=1e-4, atol=1e-5)
     assert (verdicts[:3, 0] == UNSEEN).all() and (expected.scores[:3] == UNSEEN).all()

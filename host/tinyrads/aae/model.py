@@ -58,9 +58,9 @@ class Adversarial:
                 "id": samples.ids,
                 "score": verdicts.scores,
                 "alarm": verdicts.alarms,
-                "error": np.nan_to_num(errors, nan=UNSEEN),
+                "error": np.nan_to_num(errors, nan=float(UNSEEN)),
                 "error_alarm": ~(errors <= most_error),
-                "log_likelihood": np.nan_to_num(log_likelihoods, nan=-UNSEEN),
+                "log_likelihood": np.nan_to_num(log_likelihoods, nan=-float(UNSEEN)),
                 "likelihood_alarm": ~(log_likelihoods >= least_likelihood),
             }
             explained = self.kind.explain(samples, verdicts).items()

@@ -36,6 +36,10 @@ def latent_space(model: "Adversarial", path: Path | None) -> Figure:
     axes = figure.add_subplot(title=f"Latent space, of {dimensions} dimensions")
     for label, colour, points in groups:
         axes.plot(*(points @ view).T, ".", markersize=3, color=colour, label=label)
-    axes.set_aspect("equal", adjustable="datalim")
+    # Linear across the prior and logarithmic beyond, since anomalies may lie very far out.
+    reach = float(np.abs(groups[0][2] @ view).max())
+    for axis, set_scale in ((axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)):
+        set_scale("symlog", linthresh=reach, linscale=2)
+        axis.set_major_formatter("{x:g}")
     axes.legend(markerscale=3, loc="upper right")
     return figure

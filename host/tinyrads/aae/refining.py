@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import OneClassSVM
 
-from tinyrads.aae.game import BATCH, Game
+from tinyrads.aae.game import Game
 from tinyrads.events import Epoch, Listener
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Floats
 
 REJECTED_WEIGHT = -0.3
 _MARGIN = 4  # a rejected sample's error is driven up to this many times the median
-_FINAL_PULL = 10  # times the first: with the anomalies known, the prior can be pressed home
+_FINAL_PULL = 3  # times the first: with the anomalies known, the prior can be pressed home
 _ROUNDS = 4
 _MOST_REJECTED = 0.4  # the share after which no further round starts
 _MOST_FITTED = 5000  # codes: the time of an SVM grows as their square
-_PRETRAINING_STEPS = 300
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,8 @@ class Stages:
     retraining: int
 
     @classmethod
-    def planned(cls, samples: int, contamination: float, epochs: int | None) -> Self:
+    def planned(cls, epochs: int, contamination: float) -> Self:
         """`epochs` are those of pretraining. Without contamination there is nothing to refine."""
-        if epochs is None:
-            epochs = -(-_PRETRAINING_STEPS // -(-samples // BATCH))
         rounds = min(_ROUNDS, max(1, int(_MOST_REJECTED / contamination))) if contamination else 0
         return cls(epochs, rounds, -(-epochs // 3), epochs)
 

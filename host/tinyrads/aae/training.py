@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tinyrads.aae.coder import Coder, autoencoder
-from tinyrads.aae.game import Game
+from tinyrads.aae.game import BATCH, Game
 from tinyrads.aae.judging import Judge
 from tinyrads.aae.model import Adversarial, Findings
 from tinyrads.aae.priors import Mixture
@@ -29,9 +29,10 @@ from tinyrads.tables.screening import screen
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.network import Floats
 
-HIDDEN = 32, 3, 32
+HIDDEN = 32, 2, 32
 RATE = 1e-3
 PULL = 0.01  # while anomalies are sought: a stronger one folds them into the prior too
+_STEPS = 300  # of pretraining
 _FLOOR = 0.1  # of a feature's deviation, as a share of what its range suggests
 _FURTHEST = 100  # deviations: the gradient of one glitch would stall Adam
 _DRAWN = 5000  # codes that a model keeps
@@ -74,6 +75,8 @@ def fit(
     network = autoencoder(rows.shape[1], tuple(options.layers or HIDDEN))
     check_size(network)
     coder = Coder(network, initial_weights(network, rng))
+    # Training is too short to wear large random weights off the features that seldom move.
+    network.blocks(coder.weights)[0] *= 0.1
     dimensions, prior = coder.decoder.network.inputs, options.prior or "gaussian"
     if isinstance(prior, str):
         prior = Mixture.named(prior, dimensions)
@@ -82,7 +85,11 @@ def fit(
             f"The prior has {prior.dimensions} dimensions, and the code {dimensions}. "
             "Give layers of which the narrowest fits the prior."
         )
-    stages = Stages.planned(len(rows), contamination, options.epochs)
+    steps = _STEPS
+    if options.prior not in (None, "gaussian"):  # its mean and covariance do not give its shape
+        steps, pull = 4 * steps, 30 * pull
+    epochs = -(-steps // -(-len(rows) // BATCH)) if options.epochs is None else options.epochs
+    stages = Stages.planned(epochs, contamination)
     game = Game(coder, prior, pull, rng)
     learned = rows.clip(-_FURTHEST, _FURTHEST)
     rounds = refine(game, learned, contamination, stages, options.rate or RATE, listener)
@@ -92,7 +99,9 @@ def fit(
     codes = coder.encoder(learned)
     criteria = coder.errors(learned), prior.log_density(codes)
     below = np.mean(np.transpose(criteria) < judge.thresholds, axis=0)
-    rejected = {gathered.id(n): f"rejected in round {rounds[n]}" for n in np.flatnonzero(rounds)}
+    rejected = {
+        gathered.id(n): f"rejected in round {rounds[n]}" for n in np.flatnonzero(rounds).tolist()
+    }
     drawn = rng.permutation(len(rows))[:_DRAWN]
     findings = Findings(
         gathered.set_aside | rejected, codes[drawn], rounds[drawn] > 0, (100 * below).tolist()
