@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -185,7 +185,5 @@ def load_detector(model: AnyModel | PathLike, driver: str | None = None) -> Mode
 
 def load_for_board(model: AnyModel | PathLike) -> "Model | Forecaster":
     """Read what a board can hold: one detector, or a forecaster."""
-    from tinyrads.sequences.model import Forecaster
-
     found = load(model)
-    return found if isinstance(found, Forecaster) else load_detector(found)
+    return cast("Model | Forecaster", found) if hasattr(found, "contents") else load_detector(found)
