@@ -142,6 +142,11 @@ def test_the_published_network_fits_a_nano_at_1_6_cycles_a_multiply_add(model):
     assert verify(model)["forecast"].passed
 
 
+def test_it_is_profiled_without_gcc_too(model, monkeypatch):
+    monkeypatch.setattr(toolchain, "default_compiler", toolchain.zig)
+    assert profile(model).jobs["score"].cycles > model.network.multiply_adds
+
+
 def test_a_network_too_large_for_the_flash_is_refused(model, tmp_path):
     with pytest.raises(memory.DoesNotFit, match="flash"):
         generate(with_network(model, Lstm.of(4, (300, 300), (), 0), 0), tmp_path)
