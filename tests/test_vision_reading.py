@@ -156,6 +156,7 @@ def test_a_mask_image_is_a_zone(tmp_path, white):
         '{"shapes": [], "imageWidth": 9, "imageHeight": 9}',
         '{"shapes": [{"points": [[1, 2, 3]]}], "imageWidth": 9, "imageHeight": 9}',
         '{"shapes": [{"points": [[NaN, 0], [9, 0], [9, 9]]}], "imageWidth": 9, "imageHeight": 9}',
+        '{"shapes": [{"points": [[0, 0], [1, 0], [1, 1]]}], "imageWidth": 90, "imageHeight": 90}',
     ],
     ids=len,
 )

@@ -61,10 +61,12 @@ def _labelme(path: Path) -> Drawing:
             raise TinyradsError(f"{path} is larger than {MOST_BYTES >> 20} MB. {REMEDY}")
         notes = json.loads(path.read_bytes())
         scale = [WIDTH / notes["imageWidth"], HEIGHT / notes["imageHeight"]]
-        for corners in filter(len, map(_corners, notes["shapes"])):
-            with np.errstate(invalid="raise"):
-                points = np.rint(np.array(corners, float) * scale).clip(-9999, 9999).astype("i4")
-            cv2.fillPoly(mask, [points], (1,))
+        areas = [corners for corners in map(_corners, notes["shapes"]) if corners]
+        if not areas:
+            raise TinyradsError(f"{path} holds no polygon or rectangle. {REMEDY}")
+        for corners in areas:
+            points = np.asarray_chkfinite(corners, float) * scale
+            cv2.fillPoly(mask, [np.rint(points.clip(-9999, 9999)).astype(np.int32)], (1,))
         if embedded := notes.get("imageData"):
             shot = read_shot(io.BytesIO(base64.b64decode(embedded)))
         else:  # LabelMe on Windows writes backslashes
@@ -72,7 +74,9 @@ def _labelme(path: Path) -> Drawing:
     except OSError as error:
         raise TinyradsError(f"Cannot read the zone {path}: {error.strerror}. {REMEDY}") from error
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as e:
-        raise TinyradsError(f"{path} is not a LabelMe file. {REMEDY}") from e
+        raise TinyradsError(
+            f"{path} is not a LabelMe file ({type(e).__name__}: {e}). {REMEDY}"
+        ) from e
     return Drawing(mask > 0, shot.pixels)
 
 
