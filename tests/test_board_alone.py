@@ -15,7 +15,7 @@ from tinyrads.pictures import write_picture
 from tinyrads.starter import starter
 from tinyrads.streams import AlarmRule
 from tinyrads.vision.reading import read_frames
-from tinyrads_codegen.protocol import Light, Region
+from tinyrads_codegen.protocol import Light, Region, State
 
 NORMAL = Light.GREEN | Light.CLEAR_PIN
 ALARM = Light.RED | Light.ALARM_PIN
@@ -74,7 +74,7 @@ def test_it_alarms_on_two_of_three_and_clears_after_three_calm(track_model, scen
     empty, person = lambda: scene.frame(rng), lambda: scene.frame(rng, scene.person(rng))
     board = Alone(track_model, empty)
     assert board.run(3) == [NORMAL] * 3
-    assert board.run(3, person) == [NORMAL, ALARM, ALARM]
+    assert board.run(3, person) == [NORMAL | Light.RED, ALARM, ALARM]
     assert board.run(4, empty) == [ALARM, ALARM, NORMAL, NORMAL]
 
 
@@ -133,7 +133,7 @@ def test_a_stream_on_the_host_is_the_boards_bit_for_bit(track_model, scene, rng,
         write_picture(tmp_path / f"{n:02}.png", frame)
     ours, ticks = tinyrads.score(model, tmp_path, stream=True), streamed(model, frames)
     assert [tick["verdict"]["score"] for tick in ticks] == ours["score"].tolist()
-    assert [tick["state"] in (2, 3) for tick in ticks] == ours["alarm"].tolist()
+    assert [State(tick["state"]).name.lower() for tick in ticks] == ours["state"].tolist()
     assert 0 < ours["alarm"].sum() < 13 and ours["fault"][-1] == "frozen"
 
 
@@ -154,6 +154,7 @@ def test_watch_tells_each_change_and_where(track_model, scene, rng):
         bench.parts.sense = lambda: scene.frame(rng).tobytes()
         assert next(events)["state"] == "normal"
         bench.parts.sense = lambda: scene.frame(rng, person).tobytes()
+        assert next(events)["state"] == "suspect"
         event = next(events)
         events.close()
     (x, y, width, height), waist = event["box"], scene.pixel(person.along, person.aside, 0.9)

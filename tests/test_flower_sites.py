@@ -224,7 +224,7 @@ def test_loopback_needs_no_keys(address):
 def test_without_the_extra_the_remedy_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "flwr", None)
     for start in (gateway, lambda: federate(table_model(epochs=0), gateways=1)):
-        with pytest.raises(TinyradsError, match=r"pip install 'tinyrads\[flower\]'"):
+        with pytest.raises(TinyradsError, match=r"pip install '\.\[flower\]'"):
             start()
 
 

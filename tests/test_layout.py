@@ -13,8 +13,8 @@ LAYERS = [  # the lowest first; a module belongs to the longest name that it sta
     ".streams .kinds.base",
     ".federation .tables .vision",
     ".boards",
-    ".aae.priors .sequences.log .sequences.reader .sequences.times .trips.reading .trips.tracks",
-    ".kinds",
+    ".aae.priors .sequences.log .sequences.times .trips.reading .trips.tracks",
+    ".kinds .sequences.reader",
     ".model .options",
     "tinyrads",  # the workflows
     ".dashboard .report .flower .estimator",

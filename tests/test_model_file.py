@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +7,6 @@ from safetensors.numpy import load_file, save_file
 import tinyrads
 from bench import rows, table_model
 from tinyrads import TinyradsError, model_file
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture

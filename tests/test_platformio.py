@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,11 +14,12 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import tinyrads
-from bench import Bench, Meddler, rows, table_model
+from bench import Meddler, rows, table_model
 from conftest import ROOT
 from tinyrads import flashing
-from tinyrads.boards import discovery, platformio, toolchain
+from tinyrads.boards import platformio
 from tinyrads.boards.errors import BoardError
+from usb import Usb
 
 pytestmark = pytest.mark.arm_gcc
 STANDIN = Path(__file__).parent / "standin"
@@ -142,32 +142,6 @@ def test_a_missing_toolchain_has_its_remedy(tmp_path, core):
     tinyrads.generate(table_model(), tmp_path / "project")
     with pytest.raises(BoardError, match=r"toolchain may be missing.*connect to the internet"):
         platformio.build(tmp_path / "project")
-
-
-class Usb(ExitStack):
-    """Nanos whose uploads, made by PlatformIO, start that project's code on a new port."""
-
-    def __init__(self, monkeypatch, tmp_path):
-        super().__init__()
-        self.ports, self.uploads, self.upload = {}, [], platformio.upload
-        monkeypatch.setattr(discovery.list_ports, "comports", lambda: list(self.ports.values()))
-        monkeypatch.setattr(platformio, "upload", self._upload)
-        monkeypatch.setattr(flashing, "cache_folder", lambda name: tmp_path / name)
-        monkeypatch.setattr(flashing, "GREETING", 1.0)
-
-    def plug(self, serial, firmware, pid=0x805A, **parts):
-        port = self.enter_context(Bench(firmware, **parts)).port
-        self.ports[port] = SimpleNamespace(device=port, vid=0x2341, pid=pid, serial_number=serial)
-
-    def _upload(self, project, port):
-        self.upload(project, port)
-        self.uploads.append(serial := self.ports.pop(port).serial_number)
-        files = {
-            str(p.relative_to(project / "src")): p.read_text() for p in project.glob("src/*/*")
-        }
-        virtual = ROOT / "firmware/tinyrads_firmware/ports/virtual/tinyrads_virtual.c"
-        image = toolchain.build(files | {"port/virtual.c": virtual.read_text()})
-        self.plug(serial.removeprefix("BOOT"), image)
 
 
 @pytest.fixture

@@ -93,6 +93,7 @@ class State(IntEnum):
     FAULT = 3
     LEARNING = 4
     BUSY = 5
+    SUSPECT = 6  # above the threshold, but not yet often enough for the alarm
 
 
 class Trouble(IntEnum):

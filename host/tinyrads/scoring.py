@@ -83,7 +83,11 @@ def _runs(
                 "score": verdicts.scores,
                 "alarm": verdicts.alarms,
             }
-            yield columns | model.kind.explain(samples, verdicts)
+            columns |= model.kind.explain(samples, verdicts)
+            if stream and "state" in columns:
+                suspect = (verdicts.scores > model.detector.int8_threshold) & ~verdicts.alarms
+                columns["state"] = np.where(suspect, "suspect", columns["state"]).tolist()
+            yield columns
 
 
 def _judge(model: Model, path: Path, int8: bool, board: "Board | None", stream: bool) -> Judged:

@@ -111,7 +111,12 @@ def fit(
         else:
             rows = shares[0] if len(shares) == 1 else rng.permutation(np.concatenate(shares))
             participants = [HostParticipant("host", detector, rows)]
-        run = schedule, len(participants), bool(options.boards), detector.blueprint
+        run = (
+            replace(schedule, first_loss=0),
+            len(participants),
+            bool(options.boards),
+            detector.blueprint,
+        )
         arrays = detector.weights, detector.scaler.offset, detector.scaler.gain, *shares
         checkpoint = Checkpoint(Path(output), run, arrays) if output else None
         outcome = federate(participants, detector.weights, schedule, listener, checkpoint)

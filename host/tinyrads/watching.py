@@ -53,7 +53,7 @@ def describe(board: Board, tick: np.void, features: Sequence[str] = ()) -> dict[
     if state in (State.LEARNING, State.BUSY):
         return event | {"gathered": int(tick["gathered"])}
     event |= {"score": float(verdict["score"]), "threshold": float(tick["threshold"])}
-    if verdict["alarm"] and board.hello.frames:
+    if board.hello.frames and (verdict["alarm"] or state is State.BESIDE):
         event["box"] = tick["box"].tolist()
     elif verdict["alarm"] and "lstm" not in board.hello.network:  # which blames no one feature
         places = verdict["places"][: board.hello.inputs].tolist()

@@ -32,7 +32,7 @@ _RETRY = 1.0  # seconds between attempts to connect
 _ATTENTION = 2.0  # seconds for which frames are fetched after a page has looked
 _SCORES = 600
 _LINES = 200
-_WATCHING = ("normal", "beside", "alarm", "fault", "learning")
+_WATCHING = ("normal", "beside", "suspect", "alarm", "fault", "learning")
 
 Event = dict[str, Any]  # of `tinyrads watch`, or a state that only the host knows of
 
@@ -210,7 +210,8 @@ class Station:
         self.heard, picture = time.monotonic(), None
         try:
             if board.hello.frames and seen and (raised or self.heard - self.looked < _ATTENTION):
-                picture = self._fetch(board, event.get("box"))
+                box = None if event["state"] == "beside" else event.get("box")
+                picture = self._fetch(board, box)
         finally:  # an alarm counts, even if its picture never comes
             if raised:
                 self.alarms.add(event, picture)

@@ -125,7 +125,7 @@ class Flower:
                 "flower-superexec", self.trust, f"--runtime-api-address={endpoint}"
             )
             program = stack.enter_context(runner)
-            self._command("Reinstall tinyrads[flower].", "run", str(self.home / "app"))
+            self._command("Reinstall the extra flower.", "run", str(self.home / "app"))
             self._await(lambda: bool(pipe.ask(self.pipe, b"")), program)
             yield
 
@@ -176,7 +176,7 @@ class Flower:
             if not program.running or time.monotonic() > deadline:
                 raise TinyradsError(
                     f"Flower did not start on {self.endpoint}, and says: {program.last_words()}. "
-                    "Check that any --key belongs to its --cert, or reinstall tinyrads[flower]."
+                    "Check that any --key belongs to its --cert, or reinstall the extra flower."
                 )
             time.sleep(0.2)
 
@@ -184,7 +184,7 @@ class Flower:
 @contextmanager
 def flower(endpoint: Endpoint) -> Iterator[Flower]:
     if not find_spec("flwr"):
-        raise TinyradsError("Gateways need Flower. Run `pip install 'tinyrads[flower]'`.")
+        raise TinyradsError("Gateways need Flower. In a clone, run `pip install '.[flower]'`.")
     if os.name != "posix":
         raise TinyradsError("Gateways and their runs need Linux or macOS. On Windows, use WSL.")
     with tempfile.TemporaryDirectory(prefix="tinyrads-") as home:

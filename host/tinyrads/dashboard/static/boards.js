@@ -3,7 +3,7 @@
 import { act, onSubmit, tell } from "./api.js";
 import { $, badge, clock, html, list, write } from "./dom.js";
 
-const WORST_FIRST = ["alarm", "fault", "lost", "silent", "starting", "busy", "learning", "beside"];
+const WORST_FIRST = ["alarm", "fault", "lost", "silent", "starting", "busy", "learning", "suspect", "beside"];
 
 export let chosen = null; // a board's number
 

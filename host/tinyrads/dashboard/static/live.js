@@ -4,7 +4,7 @@ import { act, onSubmit } from "./api.js";
 import { chosen, remark } from "./boards.js";
 import { $, badge, write } from "./dom.js";
 
-const WATCHING = ["normal", "beside", "alarm", "fault"];
+const WATCHING = ["normal", "beside", "suspect", "alarm", "fault"];
 const picture = $("#picture");
 
 export function showLive({ boards, shown }) {
