@@ -165,6 +165,7 @@ def test_flash_uploads_only_where_it_must_and_follows_the_port(usb):
     assert usb.uploads == ["B", "BOOTC"] and "over serial" in done["A"]
     assert models() == dict.fromkeys("ABC", tinyrads.inspect(table_model())["checksum"])
 
+    assert "keeps the model" in tinyrads.flash(board="A")["A"]
     tinyrads.flash(table_model(seed=2), "b")
     assert len(usb.uploads) == 2
     assert models()["B"] == tinyrads.inspect(table_model(seed=2))["checksum"] != models()["A"]

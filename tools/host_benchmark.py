@@ -97,8 +97,17 @@ def epochs() -> None:
 
 def starts() -> None:
     model = tinyrads.train(table(200), "small.safetensors")
-    for words in ("--help", "score small.safetensors 200.csv"):
-        print(f"tinyrads {words}: {best(partial(command, words)):.2f} s")
+    for words in (
+        "--help",
+        "score small.safetensors 200.csv",
+        "score small.safetensors 200.csv --int8 --board virtual",
+        "inspect small.safetensors",
+        "generate small.safetensors -o project",
+        "verify small.safetensors",
+        "profile small.safetensors",
+        "demo",
+    ):
+        print(f"tinyrads {words}: {best(partial(command, words), 3):.2f} s")
     assert isinstance(model, tinyrads.Model)
     contents = model.contents().blank()
 
@@ -113,11 +122,21 @@ def sizes() -> None:
     """Each command and its twin, at a size and at ten times that."""
     for make, counts in ((table, (100_000, 1_000_000)), (frames, (1000, 10_000))):
         for count in counts:
-            data = make(count)
+            data, labels = make(count), Path("labels.csv")
+            ids = [f"{n}.png" if make is frames else str(n + 1) for n in range(count)]
+            write_csv(labels, {"id": ids, "label": RNG.random(count) < 0.1})
             for words, twin in (
                 (f"train {data} -o model", partial(tinyrads.train, data)),
                 (f"score model {data}", partial(tinyrads.score, "model", data)),
                 (f"score model {data} --int8", partial(tinyrads.score, "model", data, int8=True)),
+                (
+                    f"evaluate model {data} --labels {labels}",
+                    partial(tinyrads.evaluate, "model", data, labels=labels),
+                ),
+                (
+                    f"report model {data} -o report.html",
+                    partial(tinyrads.write_report, "model", data, "report.html"),
+                ),
             ):
                 start, memory = time.perf_counter(), command(words)
                 seconds = time.perf_counter() - start

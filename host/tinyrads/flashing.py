@@ -36,6 +36,11 @@ def flash(
     done = {}
     for device in discovery.devices(board):
         hello = _hello(device)
+        if hello and not (model or sensor or rebuild):  # it may hold what it learned by itself
+            done[device.name] = (
+                "keeps the model that it has; give a MODEL, or --rebuild to erase it"
+            )
+            continue
         chosen = _sensor(sensor, contents, hello)
         ready = hello and (
             hello.build == build_id(contents, chosen)
