@@ -35,7 +35,7 @@ def boards(board: str | None, as_json: bool) -> None:
 def flash(model: str | None, as_json: bool, **options: Any) -> None:
     """Put a model on boards: over serial if its network is there, else with new firmware.
 
-    With no MODEL, boards that are new to tinyrads get an untrained one, which can capture and learn.
+    With no MODEL, new boards get an untrained one, which can capture and learn.
     """
     from tinyrads import flashing
 
