@@ -18,12 +18,12 @@ from tinyrads_codegen.network import (
 # Most samples get little of either, or the network would not learn the fine detail.
 TRAINING = Training(
     Optimizer.ADAM,
-    0.015,
+    0.009,
     momentum=0.9,
     batch=16,
     ignored=1,
-    noise=4.0,
-    stretch=4.0,
+    noise=3.0,
+    stretch=3.0,
     skew=3,
     anneal=True,
 )
