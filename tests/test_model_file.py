@@ -66,3 +66,15 @@ def test_a_full_disk_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(TinyradsError, match="No space left"):
         table_model(seed=1).save(path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_saving_keeps_links_and_permissions_and_replaces_no_device(path):
+    link, pipe = path.with_name("link"), path.with_name("pipe")
+    link.symlink_to(path)
+    path.chmod(0o600)
+    table_model(seed=1).save(link)
+    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+    assert tinyrads.load(path).contents().parts == table_model(seed=1).contents().parts
+    os.mkfifo(pipe)
+    with pytest.raises(TinyradsError, match="device or a pipe"):
+        table_model().save(pipe)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def existing(path: PathLike) -> Path:
 
 def check_output(path: Path, inputs: Sequence[Path], folder: bool = False) -> None:
     """Refuse, before any work is done, an output that is unwritable or would spoil an input."""
+    _check_replaceable(path)
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if nearest.is_dir() != (folder or nearest != path):
         what = "a folder" if nearest.is_dir() else "a file"
@@ -33,18 +35,27 @@ def check_output(path: Path, inputs: Sequence[Path], folder: bool = False) -> No
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Make `path` hold `content`, or leave it as it was."""
-    draft = path.parent / f".{secrets.token_hex(8)}.part"
+    _check_replaceable(path)
+    target = path.resolve()  # a link stays a link
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as stream:
                 stream.write(content)
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(path)
+            if target.exists():
+                shutil.copymode(target, draft)  # a private file stays private
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise TinyradsError(
             f"Cannot write {path}: {error.strerror}. Choose a place that is writable and has room."
         ) from error
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise TinyradsError(f"Cannot write {path}, which is a device or a pipe. Name a file.")

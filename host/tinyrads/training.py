@@ -149,6 +149,7 @@ def _kind(paths: list[Path], options: Options) -> str:
     for option, wrong in (
         ("--from", known not in (None, kind)),
         ("--zone", options.zone and kind != "frames"),
+        ("--carry", options.carry and kind in ("frames", "images")),
         ("--adapt", options.adapt and kind != "frames"),
         ("--unit, --time, --event and --horizon", sequences and kind != "sequences"),
         ("--horizon", (options.horizon or options.exactly) and not options.event),
