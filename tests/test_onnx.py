@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 from tinyrads.detector import UNSEEN
-from tinyrads.export_onnx import export_onnx
+from tinyrads.export_onnx import export
 from tinyrads.kinds.base import Hints
 from tinyrads.kinds.table import Table
 from tinyrads.options import Options
@@ -27,7 +27,7 @@ def test_onnxruntime_agrees_with_numpy(tmp_path, activation, score):
     blueprint = replace(lesson.recipe.blueprint, network=network, score=score)
     lesson = replace(lesson, recipe=replace(lesson.recipe, blueprint=blueprint))
     model = fit(lesson, Options(epochs=3, false_alarm_rate=0.3))
-    export_onnx(model, tmp_path / "m.onnx")
+    export(model, tmp_path / "m.onnx")
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
 
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
@@ -44,4 +44,4 @@ def test_onnxruntime_agrees_with_numpy(tmp_path, activation, score):
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(TinyradsError, match="extra onnx"):
-        export_onnx("m.safetensors", tmp_path / "m.onnx")
+        export("m.safetensors", tmp_path / "m.onnx")

@@ -24,7 +24,7 @@ _OPERATORS: dict[Activation, tuple[str, dict[str, float]]] = {
 }
 
 
-def export_onnx(model: AnyModel | PathLike, output: PathLike, driver: str | None = None) -> None:
+def export(model: AnyModel | PathLike, output: PathLike, driver: str | None = None) -> None:
     """The graph takes `samples`, rows x features, and gives `score`, `alarm` and `residuals`.
 
     The metadata `features` names the inputs. How a kind makes them from files is not exported.

@@ -13,9 +13,9 @@ from tinyrads.cli.common import command, show, tabulate, with_driver
 @with_driver
 def export(model: str, output: str, as_json: bool) -> None:
     """Write a detector as ONNX. Needs the extra `onnx`."""
-    from tinyrads.export_onnx import export_onnx
+    from tinyrads.export_onnx import export
 
-    export_onnx(model, output)
+    export(model, output)
     show({"output": output}, as_json)
 
 
