@@ -15,7 +15,7 @@ BOARD_EPSILON = 3.0
 _ROUNDS = 400  # in a run, if there are steps enough
 _FEWEST_ROUNDS = 100  # with fewer, the host's steps would not get far enough
 _ROUND_STEPS = 3  # at least
-_GAIN = 2.5  # of the host's rate over a board's: its gradients are less noisy
+_GAIN = 3.0  # of the host's rate over a board's: its gradients are less noisy
 _MOMENTUM, _DECAY = 0.3, 0.99  # low, as boards add momentum of their own, and rounds are few
 
 
