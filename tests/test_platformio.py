@@ -122,6 +122,13 @@ def test_a_generated_project_builds_and_uploads(tmp_path, options):
         platformio.upload(project, "stuck")
 
 
+@pytest.mark.parametrize("family", ["forecaster", "adversarial"])
+def test_the_projects_of_other_families_build(tmp_path, family):
+    tinyrads.generate(ROOT / f"tests/stored/1/{family}.safetensors", tmp_path / "project")
+    platformio.build(tmp_path / "project")
+    assert " T tinyrads_score" in check_build(tmp_path / "project")
+
+
 def test_our_optimization_wins_and_a_build_without_the_fpu_stops(tmp_path):
     project, sensor = tmp_path / "project", tmp_path / "mine.c"
     sensor.write_text(

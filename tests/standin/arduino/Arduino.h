@@ -6,7 +6,7 @@
 
 enum PinStatus { LOW, HIGH };
 enum PinMode { INPUT, OUTPUT };
-enum { A0 = 14, A1, LEDR = 22, LEDG, LEDB };
+enum { LED_BUILTIN = 13, A0, A1, LEDR = 22, LEDG, LEDB };
 
 struct World {
     uint32_t millis;
@@ -27,6 +27,9 @@ struct UsbSerial {
     void begin(unsigned long) {}
     int read();
     size_t write(const uint8_t *, size_t size) { return size; }
+    size_t readBytes(char *, size_t size);
+    template <typename... Values> void print(Values...) {}
+    template <typename... Values> void println(Values...) {}
     bool dtr() { return false; }
 };
 extern UsbSerial Serial;
