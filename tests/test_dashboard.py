@@ -220,7 +220,7 @@ def test_a_port_in_use_is_named(page):
 def test_the_demo_shows_every_state(tmp_path, track_model):
     feeds = draw_feeds(tmp_path)
     states = [set(tinyrads.score(track_model, feed, stream=True)["state"]) for feed in feeds]
-    assert states == [{"normal", "beside", "alarm"}, {"normal", "alarm", "fault"}]
+    assert states == [{"normal", "suspect", "alarm", last} for last in ("beside", "fault")]
 
 
 def test_virtual_boards_do_not_outlive_a_killed_dashboard(folder):

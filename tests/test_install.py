@@ -21,7 +21,7 @@ def uv():
 def demo_from(source, uv, folder):
     """Only tinyrads is installed anew: the libraries are those of this environment."""
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder / "env"], check=True)
-    python = next(folder.glob("env/*/python*"))
+    python = folder / "env/bin/python"
     subprocess.run([uv, "pip", "install", "-q", "-p", python, "--no-deps", source], check=True)
     packages = next(folder.glob("env/**/site-packages"))
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))

@@ -77,7 +77,7 @@ def test_the_same_seed_gives_the_same_file(tmp_path):
 @pytest.mark.parametrize("boards", [None, "virtual:2"])
 def test_a_run_that_diverges_tells_why_and_saves_nothing(tmp_path, boards):
     options = Options(preset="rads", rate=0.5, epochs=5, boards=boards)
-    with pytest.raises(Diverged, match=r"epoch 1.*lower --rate"):
+    with pytest.raises(Diverged, match=r"diverged.*lower --rate"):
         fit(lesson(rows()), options, output=tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
@@ -89,3 +89,10 @@ def test_dead_units_are_reported():
     fit(lesson(rows()), Options(start=start, epochs=1), heard.append)
     notes = [event.text for event in heard if isinstance(event, Note)]
     assert any("3 of the 10 units of hidden layer 1 are dead" in note for note in notes)
+
+
+def test_glitches_in_the_data_are_not_taken_for_divergence():
+    data = lesson(rows(40_000))
+    data.shares[0][:3] = -99999
+    for seed in range(3):  # the preset ignores no sample, and at this rate learns nothing
+        assert fit(data, Options(preset="rads", rate=1e-30, epochs=1, seed=seed)).detector.trained

@@ -1,8 +1,7 @@
 """From a user's files to a model."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tinyrads import diagnosis
 from tinyrads.detector import Detector
 from tinyrads.events import Listener, Note, Step, unheard
 from tinyrads.federation.checkpoint import Checkpoint
@@ -20,13 +20,11 @@ from tinyrads.files import PathLike, check_output, existing
 from tinyrads.kinds import infer_kind, kind_named
 from tinyrads.kinds.base import Hints, Lesson, Recipe
 from tinyrads.model import FAMILIES, AnyModel, History, Model, load_detector, save
-from tinyrads.nn.layers import activations, initial_weights
+from tinyrads.nn.layers import initial_weights
 from tinyrads.options import Options
 from tinyrads.streams import AlarmRule
 from tinyrads_codegen.errors import TinyradsError
-from tinyrads_codegen.network import Activation, Floats
 
-_NAMED = 20  # samples that were set aside
 _REMEMBERED = 512  # scores of training samples, for a report to compare new data with
 _SURVEYED = 4096  # samples on which the first loss is taken, and dead units are sought
 
@@ -90,14 +88,17 @@ def fit(
     output: PathLike | None = None,
 ) -> Model:
     """Train on data that a kind has read. With an output, a broken run can be resumed."""
-    for note in (*_set_aside(lesson), *lesson.notes):
+    for note in (*diagnosis.set_aside(lesson), *lesson.notes):
         listener(Note(note))
     rng = np.random.default_rng(options.seed)
     draft, epochs = _draft(lesson, options, rng)
     detector = draft.detector
     shares = [rng.permutation(share) for share in lesson.shares]
     survey = np.concatenate([share[: _SURVEYED // len(shares) + 1] for share in shares])
-    training, first_loss = detector.blueprint.training, _loss(detector, survey)
+    training, first_loss = (
+        detector.blueprint.training,
+        diagnosis.first_loss(detector, survey, shares),
+    )
     schedule = Schedule(training, epochs, options.seed, options.averaging, False, first_loss)
 
     with ExitStack() as stack:
@@ -124,7 +125,8 @@ def fit(
         detector = Detector.calibrated(
             detector.blueprint, outcome.weights, detector.scaler, detector.rule, lesson.calibration
         )
-        for note in (*_dead_units(detector, survey), *_thin_support(detector, lesson.support)):
+        dead = diagnosis.dead_units(detector, draft.detector.weights, survey)
+        for note in (*dead, *diagnosis.thin_support(detector, lesson.support)):
             listener(Note(note))
         scores = detector.judge(survey[:: len(survey) // _REMEMBERED + 1], int8=False).scores
         history = History(outcome.counts, outcome.losses, dict(lesson.set_aside), scores)
@@ -176,39 +178,3 @@ def _draft(lesson: Lesson, options: Options, rng: np.random.Generator) -> tuple[
         alarm = AlarmRule.usual(recipe.blueprint)
     detector = Detector.untrained(recipe.blueprint, weights, recipe.scaler, recipe.rule)
     return Model(lesson.kind, detector, options.alarm_rule(alarm)), recipe.epochs
-
-
-def _loss(detector: Detector, samples: Floats) -> float:
-    x, *_, y = activations(detector.blueprint.network, detector.weights, detector.scaler(samples))
-    return 0.5 * float(np.square(y - x, dtype=np.float64).sum()) / len(x)
-
-
-def _set_aside(lesson: Lesson) -> Iterator[str]:
-    groups = defaultdict(list)
-    for name, reason in lesson.set_aside.items():
-        groups[reason].append(name)
-    for reason, names in groups.items():
-        rest = f" and {len(names) - _NAMED:,} more, which `inspect` lists" * (len(names) > _NAMED)
-        yield f"Set aside ({reason}): {', '.join(names[:_NAMED])}{rest}."
-
-
-def _dead_units(detector: Detector, samples: Floats) -> list[str]:
-    network = detector.blueprint.network
-    outputs = activations(network, detector.weights, detector.scaler(samples))[1:]
-    return [
-        f"{dead} of the {layer.outputs} units of hidden layer {n} are dead: no training sample "
-        "switches them on. Another --seed or wider --layers may learn more."
-        for n, (layer, output) in enumerate(zip(network.layers, outputs, strict=True), 1)
-        if layer.activation is Activation.RELU and (dead := int((output.max(0) <= 0).sum()))
-    ]
-
-
-def _thin_support(detector: Detector, support: int) -> list[str]:
-    rate = detector.rule.false_alarm_rate
-    if (support + 1) * rate >= 1:
-        return []
-    return [
-        f"The threshold rests on {support} normal samples that were not trained on: too few to "
-        f"support a false-alarm rate of {rate:g}, which takes {np.ceil(1 / rate) - 1:.0f}. "
-        "Give more normal data, or measure the rate with `tinyrads evaluate`."
-    ]
