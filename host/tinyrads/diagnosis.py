@@ -12,7 +12,7 @@ from tinyrads.nn.layers import activations
 from tinyrads_codegen.network import Activation, Floats
 
 _NAMED = 20  # samples that were set aside, for each reason
-_LEAP = 2  # times the size of the weights
+_LEAP = 1  # times the size of the weights
 
 
 def set_aside(lesson: Lesson) -> Iterator[str]:

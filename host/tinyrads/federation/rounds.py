@@ -34,7 +34,7 @@ class Schedule:
     seed: int = 0
     averaging: str = "steady"
     packed: bool = False  # changes travel in four bits; otherwise weights do, in float32
-    first_loss: float = 0.0  # of a sample, before training
+    first_loss: float = 0.0  # of a sample: the most that sound training may show
     boards: tuple[int, ...] = ()  # samples on each board, if the participants are gateways
 
 
