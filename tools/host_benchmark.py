@@ -107,7 +107,9 @@ def starts() -> None:
         "profile small.safetensors",
         "demo",
     ):
-        print(f"tinyrads {words}: {best(partial(command, words), 3):.2f} s")
+        line = [sys.executable, "-m", "tinyrads", *words.split()]
+        seconds = best(partial(subprocess.run, line, check=True, capture_output=True))
+        print(f"tinyrads {words}: {seconds:.2f} s")
     assert isinstance(model, tinyrads.Model)
     contents = model.contents().blank()
 
