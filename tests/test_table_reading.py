@@ -242,6 +242,7 @@ def test_what_is_written_reads_back(tmp_path):
         ("x,Bad\n5,0\n6,1\n", "bad", {"1": False, "2": True}),
         ("0\n1\n", None, {"1": False, "2": True}),
         ("label,id\nyes,a\\7.png\nno,b.png\n", None, {"a/7.png": True, "b.png": False}),
+        ("id,label\n1.0,0e+00\n2.0,1.00\n", None, {"1": False, "2": True}),
         ("a 1.png,1\nb 2.png,0\n", None, {"a 1.png": True, "b 2.png": False}),
     ],
 )
