@@ -1,6 +1,7 @@
 """Models to test with, and a virtual board whose peripherals a test can reach."""
 
 import functools
+import signal
 import subprocess
 import sys
 import threading
@@ -46,6 +47,11 @@ def tinyrads(*words, check=True, **arguments):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def heed_ctrl_c():
+    """For a child process, which would ignore it if the tests run in a shell's background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def write_files(folder, files):

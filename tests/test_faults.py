@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tinyrads
-from bench import Bench, Meddler, PowerCut, lesson, noise, rows, table_model, until
+from bench import Bench, Meddler, PowerCut, heed_ctrl_c, lesson, noise, rows, table_model, until
 from bench import tinyrads as command
 from tinyrads.boards import discovery, link
 from tinyrads.boards.discovery import Device
@@ -212,7 +212,7 @@ def test_a_killed_or_interrupted_host_leaves_no_process_and_resumes(tmp_path):
             cwd=tmp_path,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=heed_ctrl_c,
         ) as host:
             until(lambda before=before: saved.exists() and saved.read_bytes() != before)
             boards = [

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tinyrads
-from bench import rows, table_model, until
+from bench import heed_ctrl_c, rows, table_model, until
 from conftest import lacking
 from flower_helpers import kept_weights, ports, sensing_boards
 from tinyrads.events import Epoch
@@ -44,6 +44,7 @@ class Network:
             env=os.environ | BYTECODE | {"TMPDIR": str(self.folder)},
             stderr=self.stack.enter_context(self.log.open("a")),
             start_new_session=True,
+            preexec_fn=heed_ctrl_c,
         )
         self.stack.enter_context(process)
         self.stack.callback(process.kill)
