@@ -36,7 +36,7 @@ def dead_units(detector: Detector, before: Floats, samples: Floats) -> Iterator[
     """Raises if the weights leapt and killed a whole layer, which then hides that they did."""
     network = detector.blueprint.network
     outputs = activations(network, detector.weights, detector.scaler(samples))[1:]
-    leap = np.linalg.norm(detector.weights - before) / max(np.linalg.norm(before), 1)
+    leap = np.linalg.norm(detector.weights - before) / np.maximum(np.linalg.norm(before), 1)
     for n, (layer, output) in enumerate(zip(network.layers, outputs, strict=True), 1):
         dead = int((output.max(0) <= 0).sum()) if layer.activation is Activation.RELU else 0
         if dead == layer.outputs and leap > _LEAP:
