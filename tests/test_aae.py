@@ -12,8 +12,12 @@ import tinyrads
 from tinyrads.aae.coder import Coder, autoencoder
 from tinyrads.aae.game import BATCH, Game
 from tinyrads.aae.priors import Mixture
+from tinyrads.aae.training import PULL, fit
 from tinyrads.detector import UNSEEN
+from tinyrads.kinds.base import Hints
+from tinyrads.kinds.table import Table
 from tinyrads.nn.layers import initial_weights
+from tinyrads.options import Options
 from tinyrads_codegen.errors import TinyradsError
 
 PLANTED = 30
@@ -144,10 +148,11 @@ def test_codes_follow_any_prior(folder):
 
 
 def test_the_discriminator_shapes_the_codes(folder):
-    """With the right mean and variance alone, a third of the codes would lie between the peaks."""
-    options = {"prior": "mixture:2", "layers": (32, 1, 32)}
-    model = tinyrads.train(folder / "train.npy", method="aae", **options)
-    assert (np.abs(model.findings.codes) < 1.5).mean() < 0.17
+    """Over seeds, 12 to 22% of the codes lie between the peaks, and about 40% with no pull."""
+    rows = Table.gather([folder / "train.npy"], Hints(), None)
+    options = Options(method="aae", prior="mixture:2", layers=(32, 1, 32))
+    shaped, free = (fit(rows, options, pull=pull).findings.codes for pull in (PULL, 0))
+    assert (np.abs(shaped) < 1.5).mean() < 0.25 < (np.abs(free) < 1.5).mean()
 
 
 def test_generated_data_is_like_the_normal_data(folder):

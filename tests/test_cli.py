@@ -90,9 +90,11 @@ def test_results_go_to_standard_output_as_csv_or_json():
 
 def test_a_pipe_that_closes_is_no_error():
     np.save("many.npy", rows(100_000))
-    script = f"{sys.executable} -m tinyrads score model many.npy | head -1"
-    done = subprocess.run(script, shell=True, capture_output=True, text=True)
-    assert (done.stdout.split(",")[0], done.stderr) == ("id", "")
+    command = [sys.executable, "-m", "tinyrads", "score", "model", "many.npy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"id,")
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -51,6 +51,8 @@ def test_the_demo_runs_from_a_wheel(uv, tmp_path):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_the_demo_runs_from_a_git_url(uv, tmp_path):
+    if not shutil.which("git"):
+        lacking("git")
     demo_from(f"git+{ROOT.as_uri()}", uv, tmp_path)
 
 
