@@ -148,7 +148,7 @@ def test_codes_follow_any_prior(folder):
 
 
 def test_the_discriminator_shapes_the_codes(folder):
-    """Over seeds, 12 to 22% of the codes lie between the peaks, and about 40% with no pull."""
+    """Over seeds, 12 to 22% of the codes lie between the peaks, and 32 to 43% with no pull."""
     rows = Table.gather([folder / "train.npy"], Hints(), None)
     options = Options(method="aae", prior="mixture:2", layers=(32, 1, 32))
     shaped, free = (fit(rows, options, pull=pull).findings.codes for pull in (PULL, 0))
