@@ -168,11 +168,16 @@ def test_options_that_cannot_work_are_refused(past, options, message):
         train(past, **TASK | options)
 
 
-def test_with_no_failure_on_record_windows_go_to_the_autoencoder(tmp_path, new):
-    healthy = written(tmp_path / "healthy.csv", pumps(4, 30, wearing=0))
+@pytest.mark.parametrize("glitches", [0, 9])
+def test_with_no_failure_on_record_windows_go_to_the_autoencoder(tmp_path, new, glitches):
+    rows, heard = pumps(4, 30, wearing=0), []
+    for row in rows[20::150][:glitches]:
+        row["heat"] = -99999
+    healthy = written(tmp_path / "healthy.csv", rows)
     with pytest.raises(TinyradsError, match="leave out --event"):
         train(healthy, **TASK)
-    train(healthy, tmp_path / "model", epochs=8, carry=["broke"], **ROLES)
+    train(healthy, tmp_path / "model", epochs=8, carry=["broke"], listener=heard.append, **ROLES)
+    assert ('(a glitch in "heat"): row 21 and 8 more' in str(heard)) == bool(glitches)
     found = score(tmp_path / "model", new)
     broke, sound = found["broke"] == "1", np.isin(found["unit"], [f"p{n}" for n in range(14, 20)])
     assert found["alarm"][broke].all()

@@ -10,6 +10,7 @@ from tinyrads.detector import UNSEEN
 from tinyrads.kinds.base import Hints
 from tinyrads.kinds.table import Table
 from tinyrads.options import Options
+from tinyrads.tables.glitches import glitches
 from tinyrads.tables.recipe import scaler_for, trains_on_nano
 from tinyrads.training import fit
 from tinyrads_codegen.errors import TinyradsError
@@ -140,12 +141,41 @@ def test_continuing_keeps_the_columns(model, saved):
     assert tinyrads.train(path, start=model, epochs=1).kind == model.kind
 
 
-def test_one_glitch_does_not_blind_a_feature():
+def test_the_scaler_passes_over_the_most_extreme_rows():
     rows = pump(2000).to_numpy(np.float32, copy=True)
     clean = scaler_for(rows)
     rows[7, 2] = -99999
     np.testing.assert_allclose(scaler_for(rows).gain, clean.gain, rtol=0.01)
     assert clean(rows[8:]).var() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("method", [None, "aae"])
+@pytest.mark.parametrize(
+    "wild", [[-99999], [1e9], [-99999] * 30 + [65535] * 10, [-9999] * 20 + [1e20], [np.nan, -9999]]
+)
+def test_glitches_are_named_and_blind_no_column(saved, wild, method):
+    frame, hot = pump(300), pump(50, 1)
+    frame.loc[: len(wild) - 1, "heat"] = wild
+    hot["heat"] += 90
+    model = tinyrads.train(saved(frame), method=method)
+    aside = (model.findings if method else model.history).set_aside
+    assert len(aside) == len(wild) and aside[f"row {len(wild)}"] == 'a glitch in "heat"'
+    assert tinyrads.score(model, saved(hot), int8=not method)["alarm"].all()
+
+
+def test_rare_states_and_long_tails_are_no_glitches():
+    rng = np.random.default_rng(0)
+    rare, noise = rng.random(2000) < 0.05, rng.normal(size=2000)
+    columns = [
+        rare,  # a flag
+        np.where(rare, 1500 + 5 * noise, 0.01 * noise),  # seldom running
+        np.where(rare, 0, 1500 + 5 * noise),  # seldom at rest
+        rare * np.exp(noise),
+        np.exp(2 * noise),
+        np.full(2000, 7),
+        np.full(2000, np.nan),
+    ]
+    assert not glitches(np.float32(columns).T).any()
 
 
 @pytest.mark.parametrize("seed", range(3))

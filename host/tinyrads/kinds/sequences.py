@@ -13,6 +13,7 @@ from tinyrads.kinds.table import Rows
 from tinyrads.sequences import log as logs
 from tinyrads.sequences.log import Log, Mask, hold_out, windows
 from tinyrads.sequences.reader import Reader
+from tinyrads.tables.glitches import glitches
 from tinyrads.tables.lesson import FEWEST_ROWS
 from tinyrads.tables.recipe import recipe_for, scaler_for
 from tinyrads.tables.screening import screen
@@ -46,7 +47,14 @@ class Sequences:
         else:
             reader, log, notes = Reader.study(paths, hints)
             kind = cls(reader, min(max(_INPUTS // len(reader.features), 2), _LONGEST))
-        depths = log.depths(log.values)
+        wild = glitches(log.values)
+        for column in np.flatnonzero(wild.any(0)):
+            rows = np.flatnonzero(wild[:, column])
+            notes.append(
+                f'Set aside (a glitch in "{list(kind.reader.schema.origins)[column]}"): '
+                f"{log.place(rows[0])}" + f" and {len(rows) - 1:,} more" * (len(rows) > 1) + "."
+            )
+        depths = log.depths(np.where(wild, np.nan, log.values))
         ends = np.sort(rng.permutation(np.flatnonzero(depths >= 0))[:_MOST_WINDOWS])
         samples = kind._samples(log, depths, ends)
         held_out = _held_out(log, rng)[ends]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tinyrads.detector import Scaler, Verdicts
 from tinyrads.kinds.base import Columns, Hints, Lesson, Recipe, Samples, Tensors
 from tinyrads.tables import Sheet, read_sheet, write_csv
+from tinyrads.tables.glitches import glitches
 from tinyrads.tables.lesson import Gathered
 from tinyrads.tables.recipe import recipe_for
 from tinyrads.tables.schema import LARGEST, Schema
@@ -84,14 +85,16 @@ class Table:
             number = row + 1 - homes.searchsorted(homes[row])
             return f"row {number}" + (f" of {sources[homes[row]]}" if len(sources) > 1 else "")
 
-        usable = np.abs(rows) < LARGEST
+        def flaw(row: int) -> str:
+            column = usable[row].argmin()
+            return f'{"a glitch" if numeric[row, column] else "no number"} in "{names[column]}"'
+
+        numeric = np.abs(rows) < LARGEST
+        usable = numeric & ~glitches(rows)
         whole, broken = np.flatnonzero(usable.all(1)), np.flatnonzero(~usable.all(1))
-        set_aside = {
-            id_of(row): f'no number in "{names[usable[row].argmin()]}"'
-            for row in broken[:_MOST_LISTED].tolist()
-        }
+        set_aside = {id_of(row): flaw(row) for row in broken[:_MOST_LISTED].tolist()}
         if len(broken) > _MOST_LISTED:
-            notes.append(f"In all, {len(broken):,} rows lack a number and were set aside.")
+            notes.append(f"In all, {len(broken):,} rows lack a reading and were set aside.")
         rows = rows[whole]
         if constant := [names[n] for n in np.flatnonzero((rows == rows[:1]).all(0))]:
             notes.append(f"Constant, so a change counts in its own unit: {listed(constant)}.")

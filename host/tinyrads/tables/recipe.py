@@ -34,7 +34,7 @@ _HIDDEN = range(48, 7, -4)
 _SAMPLES = 100_000  # seen in all, however many rows there are
 _FEWEST_EPOCHS = 4  # the rate is annealed between epochs
 _MOST_EPOCHS = 300  # on boards each one is a round trip
-_EXTREME = 0.001  # the share of rows at each end that may be glitches
+_EXTREME = 0.001  # the share of rows at each end that does not count for the range
 
 
 def recipe_for(scaler: Scaler, rows: int, support: int) -> Recipe:
