@@ -12,6 +12,8 @@ from click.testing import CliRunner
 import tinyrads as api
 from bench import rows, table_model, tinyrads
 from tinyrads import cli
+from tinyrads.pictures import write_picture
+from tinyrads.vision.scene import Person
 
 TWINS = {
     "boards": "list_boards",
@@ -144,3 +146,16 @@ def test_verify_fails_a_board_that_computes_otherwise(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="3"):
         cli.main()
     assert "forward and forward_q8 and train_step" in capsys.readouterr().err
+
+
+def test_a_box_is_numbers_or_absent(track_model, scene, tmp_path):
+    rng = np.random.default_rng(0)
+    for name, things in (("a", ()), ("b", (Person(1, 0, 30),))):
+        write_picture(tmp_path / "empty" / f"{name}.png", scene.frame(rng, *things))
+    track_model.save("track")
+    clear, taken = map(
+        json.loads, tinyrads("score", "track", "empty", "--json").stdout.splitlines()
+    )
+    assert clear["x"] is None and 0 < taken["x"] < taken["x"] + taken["width"] < 320
+    told = csv.DictReader(io.StringIO(tinyrads("score", "track", "empty").stdout))
+    assert [row["x"] for row in told] == ["", str(taken["x"])]

@@ -97,9 +97,9 @@ def test_each_state_is_told_with_a_box_in_the_frames_own_pixels(model, tmp_path,
     assert columns["alarm"] == [False, True, False, True]
     assert columns["fault"] == ("", "", "", "dark")
     boxes = list(zip(*(columns[side] for side in ("x", "y", "width", "height")), strict=True))
-    assert boxes[0] == boxes[3] == ("",) * 4
+    assert boxes[0] == boxes[3] == (None,) * 4
     for box, person in zip(boxes[1:3], (on, beside), strict=True):
-        x, y, width, height = map(int, box)
+        x, y, width, height = box
         middle = SCENE.pixel(person.along, person.aside, 0.85) * (3, 2)
         assert (x + width / 2, y + height / 2) == pytest.approx(middle, abs=16)
 

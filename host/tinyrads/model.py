@@ -1,19 +1,18 @@
 """A model: a detector, the kind of data that it reads, and how it was trained."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tinyrads.detector import Detector, Scaler, ThresholdRule
 from tinyrads.files import PathLike
 from tinyrads.kinds import kind_named
-from tinyrads.kinds.base import Kind
+from tinyrads.kinds.base import Columns, Kind
 from tinyrads.model_file import Facts, Tensors, prefixed, read_model_file, under, write_model_file
 from tinyrads.streams import AlarmRule
 from tinyrads_codegen.contents import Contents, settings_type
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
     from tinyrads.sequences.model import Forecaster
 
-Scores = dict[str, Sequence[str] | NDArray[Any]]  # id, score, alarm, then where or why
+Scores = Columns  # id, score, alarm, then where or why
 
 
 def _no_losses() -> Floats:

@@ -86,7 +86,7 @@ def _runs(
             columns |= model.kind.explain(samples, verdicts)
             if stream and "state" in columns:
                 suspect = (verdicts.scores > model.detector.int8_threshold) & ~verdicts.alarms
-                columns["state"] = np.where(suspect, "suspect", columns["state"]).tolist()
+                columns["state"] = np.where(suspect, "suspect", np.array(columns["state"]))
             yield columns
 
 

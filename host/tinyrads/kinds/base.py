@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinyrads.detector import Scaler, ThresholdRule, Verdicts
 from tinyrads.model_file import Tensors as Tensors
 from tinyrads_codegen.network import Blueprint, Floats
 
-Columns = dict[str, Sequence[str]]  # text for the output: by heading, a cell per sample
+# Text; whole numbers, of which some may be absent; or an array of numbers or truth values.
+Cells = Sequence[str] | Sequence[int | None] | NDArray[Any]
+Columns = dict[str, Cells]  # for the output: by heading, a cell per sample
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class Frames:
         ):
             state, box = self.finding(sight, alarm, places[0])
             scale = np.tile(np.divide(shot.size, (WIDTH, HEIGHT)), 2)
-            sides = [f"{side:.0f}" for side in scale * box] if box else [""] * 4
+            sides = [round(side) for side in scale * box] if box else [None] * 4
             rows.append((state, sight.fault.name.lower() if sight.fault else "", *sides))
         headings = "state", "fault", "x", "y", "width", "height"
         return dict(zip(headings, zip(*rows, strict=True), strict=True))

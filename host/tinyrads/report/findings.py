@@ -85,7 +85,7 @@ class Findings:
     def reasons(self, rows: list[int]) -> list[str]:
         """The headings of where or why under which these rows have something."""
         beyond = list(self.columns.items())[3:]  # id, score and alarm
-        return [name for name, cells in beyond if any(cells[rows].astype(str))][:_REASONS]
+        return [name for name, cells in beyond if set(cells[rows]) - {"", None}][:_REASONS]
 
     def _metrics(self, columns: Columns) -> dict[str, Any] | None:
         known = self.labelled

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tinyrads.files import write_atomically
-
-Cells = Sequence[str] | NDArray[Any]  # text, or an array of floats, integers or truth values
+from tinyrads.kinds.base import Cells
 
 # Where commas are decimal marks, a spreadsheet also starts a cell after a semicolon or a tab.
 _FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-+=@\uff0b\uff0d\uff1d\uff20])')
@@ -33,7 +30,8 @@ def _cells(cells: Cells) -> Sequence[str]:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         form = "%d" if cells.dtype.kind != "f" else "%r" if cells.itemsize > 4 else "%.9g"
         return list(map(form.__mod__, cells.tolist()))
-    return [cell if not cell or cell.isalnum() else _escaped(cell) for cell in cells]
+    texts = ("" if cell is None else str(cell) for cell in cells)
+    return [text if not text or text.isalnum() else _escaped(text) for text in texts]
 
 
 def _escaped(text: str) -> str:
