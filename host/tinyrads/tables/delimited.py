@@ -5,6 +5,7 @@ import io
 import re
 from functools import reduce
 from itertools import islice
+from pathlib import Path
 
 import charset_normalizer
 import pyarrow as pa
@@ -22,17 +23,13 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of two that fit, the earlier
 _DELIMITERS = "\t;|, "  # likewise: a comma may be a decimal mark
 
 
-def read_text(source: str, content: bytes) -> Sheet:
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
-    if not readings:
-        raise TinyradsError(f"{source} is not text that can be read. Save it as CSV in UTF-8.")
-    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: Path) -> Sheet:
+    text = _decoded(path).replace("\r\n", "\n").replace("\r", "\n")
     text = text.removeprefix("# ")  # as NumPy writes a header
     delimiter = _delimiter(text)
     if delimiter == " ":
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-    return parse(source, text, delimiter)
+    return parse(str(path), text, delimiter)
 
 
 def parse(source: str, text: str, delimiter: str) -> Sheet:
@@ -58,7 +55,9 @@ def parse(source: str, text: str, delimiter: str) -> Sheet:
             f"{source} has {reach(headings)} headings, but {len(sample[0])} cells in row 1. "
             "Give each column one heading, and quote cells that hold the separator."
         )
-    columns = _body(source, text.split("\n", starts[layout.first])[-1], delimiter, width)
+    columns = _tidied(
+        _cells(source, _body(text, starts[layout.first], delimiter), delimiter, width)
+    )
     marks = frozenset(decimal_marks(cell for row in sample for cell in row))
     named = [
         (heading, cells)
@@ -74,6 +73,13 @@ def parse(source: str, text: str, delimiter: str) -> Sheet:
             for n, (heading, cells) in enumerate(named, 1)
         ),
     )
+
+
+def _decoded(path: Path) -> str:
+    readings = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1)
+    if not readings:
+        raise TinyradsError(f"{path} is not text that can be read. Save it as CSV in UTF-8.")
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def _lines(text: str) -> io.StringIO:
@@ -98,8 +104,14 @@ def _outline(row: str) -> str:
     return " ".join(["0"] * len(words) if len(words) > 1 and all(map(is_number, words)) else words)
 
 
-def _body(source: str, text: str, delimiter: str, width: int) -> list[pa.Array]:
-    """The cells of each column, without padding and without empty rows."""
+def _body(text: str, line: int, delimiter: str) -> bytes:
+    text = text.split("\n", line)[-1]
+    if delimiter != " " and f'{delimiter} "' in text:  # Arrow takes no padded quote
+        text = re.sub(rf'("[^"]*")|(?<=[{delimiter}]) +(?=")', r"\1", text)
+    return text.encode()
+
+
+def _cells(source: str, body: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
     uneven = []
 
     def judge(row: pyarrow.csv.InvalidRow) -> str:
@@ -108,12 +120,10 @@ def _body(source: str, text: str, delimiter: str, width: int) -> list[pa.Array]:
         uneven.append(row)
         return "error"
 
-    if delimiter != " " and f'{delimiter} "' in text:  # Arrow takes no padded quote
-        text = re.sub(rf'("[^"]*")|(?<=[{delimiter}]) +(?=")', r"\1", text)
     names = [str(n) for n in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
+            pa.py_buffer(body),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=judge
@@ -127,7 +137,13 @@ def _body(source: str, text: str, delimiter: str, width: int) -> list[pa.Array]:
             f"{source}: row {uneven[0].number} has {uneven[0].actual_columns} cells where the "
             f"others have {width}: {uneven[0].text[:60]!r}. Complete or delete it."
         ) from error
-    columns = [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns]
+    return list(table.columns)
+
+
+def _tidied(columns: list[pa.ChunkedArray]) -> list[pa.Array]:
+    """Without padding and without empty rows. In place, so that only a column is held twice."""
+    for n, column in enumerate(columns):
+        columns[n] = pc.utf8_trim_whitespace(column).combine_chunks()
     filled = reduce(pc.add, map(pc.binary_length, columns)).cast(pa.bool_())
     return [column.filter(filled) for column in columns] if filled.false_count else columns
 

@@ -40,7 +40,7 @@ def _damaged(path: Path, error: Exception) -> TinyradsError:
 def _text(path: Path) -> Sheet:
     from tinyrads.tables.delimited import read_text
 
-    return read_text(str(path), path.read_bytes())
+    return read_text(path)
 
 
 def _array(path: Path) -> Sheet:
