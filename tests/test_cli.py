@@ -159,3 +159,9 @@ def test_a_box_is_numbers_or_absent(track_model, scene, tmp_path):
     assert clear["x"] is None and 0 < taken["x"] < taken["x"] + taken["width"] < 320
     told = csv.DictReader(io.StringIO(tinyrads("score", "track", "empty").stdout))
     assert [row["x"] for row in told] == ["", str(taken["x"])]
+
+
+def test_a_files_text_in_an_error_cannot_drive_the_terminal(tmp_path):
+    (tmp_path / "odd.csv").write_text("\x1b]0;title\x07,b\n1,2\n3,4\n")
+    errors = tinyrads("train", "odd.csv", "--carry", "c", "-o", "out", check=False).stderr
+    assert '"\\x1b]0;title\\x07"' in errors

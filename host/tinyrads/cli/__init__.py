@@ -6,6 +6,7 @@ import sys
 import click
 
 from tinyrads.cli import boards, exports, firmware, models, pages, sites
+from tinyrads.cli.common import say
 from tinyrads_codegen.errors import TinyradsError
 
 
@@ -33,12 +34,12 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        click.echo("Stopped.", err=True)
+        say("Stopped.")
         sys.exit(130)
     except TinyradsError as error:
-        click.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}")
         sys.exit(error.exit_code)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        click.echo(f"Error: {place}{error.strerror or error}.", err=True)
+        say(f"Error: {place}{error.strerror or error}.")
         sys.exit(1)
