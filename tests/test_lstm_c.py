@@ -17,7 +17,6 @@ from tinyrads.nn.lstm import initial_lstm
 from tinyrads.profiling import profile
 from tinyrads.scoring import score
 from tinyrads.sequences.fitting import PUBLISHED
-from tinyrads.sequences.forecasting import inputs
 from tinyrads.simulating import simulated
 from tinyrads.training import train
 from tinyrads.verifying import verify
@@ -70,19 +69,21 @@ def model(log):
     return train(log, epochs=40, **TASK)
 
 
-def with_network(model, network, spread):
+def with_network(model, network, spread, unmixed=False):
     """Random weights, under a last layer that keeps the probability off 0 and 1."""
     rng, count = np.random.default_rng(0), network.inputs
     weights = initial_lstm(network, rng) + spread * rng.standard_normal(network.size, np.float32)
     network.blocks(weights)[-1][...] /= 1 + 10 * spread**2
     schema = replace(model.reader.schema, origins={f"x{n}": 0.0 for n in range(count)})
     offset, gain = rng.uniform(0.5, 2, (2, count)).astype(np.float32)
+    unmixing = rng.standard_normal((count + 1, count), np.float32) if unmixed else None
     return replace(
         model,
         reader=replace(model.reader, schema=schema),
         network=network,
         weights=weights,
         scaler=replace(model.scaler, offset=offset, gain=gain),
+        unmixing=unmixing,
     )
 
 
@@ -91,7 +92,7 @@ def stream(model, count=40):
     values = np.random.default_rng(1).normal(1, 2, (count, model.network.inputs)).astype(np.float32)
     values[8, 1], values[12], values[13] = np.nan, 1e29, -1e29
     depths = np.concatenate([np.arange(8), np.arange(-1, count - 9)])
-    expected = model.risks(inputs(model.scaler, values), depths, int8=True)
+    expected = model.risks(model.inputs(values), depths, int8=True)
     assert len(set(expected.tolist())) > 5
     return values, expected
 
@@ -107,9 +108,12 @@ def emulated(model, values, compiler):
 
 
 @pytest.mark.native_cc
-@pytest.mark.parametrize(("network", "spread"), [(ODD[0], 0.3), (ODD[1], 0.3), (ODD[0], 20)])
-def test_portable_c_gives_numpys_bits(model, tmp_path, network, spread):
-    model = with_network(model, network, spread)
+@pytest.mark.parametrize(
+    ("network", "spread", "unmixed"),
+    [(ODD[0], 0.3, False), (ODD[1], 0.3, False), (ODD[0], 20, False), (ODD[0], 0.3, True)],
+)
+def test_portable_c_gives_numpys_bits(model, tmp_path, network, spread, unmixed):
+    model = with_network(model, network, spread, unmixed)
     for name, text in (render_model(model.contents()) | {"harness.c": HARNESS}).items():
         (tmp_path / name).write_text(text)
     checked = ("-ffp-contract=off", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -125,8 +129,9 @@ def test_portable_c_gives_numpys_bits(model, tmp_path, network, spread):
     ("network", "compiler"),
     [pytest.param(ODD[0], toolchain.gcc, marks=pytest.mark.arm_gcc), (ODD[1], toolchain.zig)],
 )
-def test_the_m4_kernel_gives_numpys_bits(model, network, compiler):
-    model = with_network(model, network, 0.3)
+@pytest.mark.parametrize("unmixed", [False, True])
+def test_the_m4_kernel_gives_numpys_bits(model, network, compiler, unmixed):
+    model = with_network(model, network, 0.3, unmixed)
     values, expected = stream(model)
     assert np.array_equal(list(emulated(model, values, compiler())), expected)
 
@@ -140,6 +145,13 @@ def test_the_published_network_fits_a_nano_at_1_6_cycles_a_multiply_add(model):
     assert found.stack_bytes <= planned.stack
     assert found.flash_bytes <= planned.flash + 2000 < memory.plan(model.contents()).program
     assert verify(model)["forecast"].passed
+
+
+def test_a_board_with_another_unmixing_has_another_firmware(model):
+    ours = with_network(model, ODD[0], 0.3, unmixed=True)
+    others = replace(ours, unmixing=None), replace(ours, unmixing=2 * ours.unmixing)
+    assert len({each.contents().fingerprint for each in (ours, *others)}) == 3
+    assert verify(ours)["forecast"].passed
 
 
 def test_it_is_profiled_without_gcc_too(model, monkeypatch):

@@ -67,7 +67,25 @@ def test_it_foretells_failures_of_other_units(model, new, int8):
     assert found["average_precision"]["value"] > 0.97
     assert found["caught"]["value"] > 0.85
     assert found["false_alarms"]["value"] < 0.03
-    assert model.features == ("heat", "flow")
+    assert model.features == ("heat", "flow") and model.unmixing is None
+
+
+def under_load(rows):
+    """Each hour has its own load, which heats a pump far more than wear does."""
+    for row, duty in zip(rows, np.random.default_rng(len(rows)).random(len(rows)), strict=True):
+        row.update(heat=row["heat"] + 300 * duty, amps=9 * duty, watts=230 * 9 * duty)
+    return rows
+
+
+def test_wear_is_seen_beneath_a_changing_load(tmp_path):
+    past = written(tmp_path / "past.csv", under_load(pumps(0, 40)))
+    train(past, tmp_path / "model", epochs=100, **TASK)
+    rows = under_load(pumps(1, 20))
+    found = evaluate(tmp_path / "model", written(tmp_path / "new.csv", rows), int8=True)
+    assert found["average_precision"]["value"] > 0.95
+    rows[3]["amps"] = ""
+    found = score(tmp_path / "model", written(tmp_path / "new.csv", rows))
+    assert (found["score"][3], found["why"][3]) == (UNSEEN, "amps (no number)")
 
 
 @pytest.mark.parametrize("options", [{}, {"preset": "published", "layers": [4]}])

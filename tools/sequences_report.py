@@ -1,6 +1,6 @@
 """Measures the figures of docs/sequences.md.
 
-python tools/sequences_report.py accuracy CMAPSS_FOLDER [--published] [--no-age] [--seeds N]
+python tools/sequences_report.py accuracy FOLDER [--published] [--no-age] [--loads] [--seeds N]
 python tools/sequences_report.py speed [--torch]
 """
 
@@ -15,12 +15,13 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
+from numpy.typing import NDArray
 
 HORIZON, FIRST_JUDGED = 30, 10
 STEPS, FEATURES = 10, 17
 
 
-def accuracy(folder: Path, published: bool, age: bool, seeds: int) -> None:
+def accuracy(folder: Path, published: bool, age: bool, loads: bool, seeds: int) -> None:
     """Train on FD001's engines that ran to failure, and judge every row of its test engines."""
     from sklearn.metrics import average_precision_score, f1_score
 
@@ -31,6 +32,8 @@ def accuracy(folder: Path, published: bool, age: bool, seeds: int) -> None:
     fit, test, left = (
         np.loadtxt(folder / f"{part}_FD001.txt") for part in ("train", "test", "RUL")
     )
+    if loads:
+        add_loads(fit[:, 2:], test[:, 2:])
     names = ["unit", "cycle", *(f"s{n}" for n in range(1, fit.shape[1] - 1))]
     units, cycles = test[:, 0].astype(int) - 1, test[:, 1]
     judged = cycles >= FIRST_JUDGED
@@ -59,6 +62,16 @@ def accuracy(folder: Path, published: bool, age: bool, seeds: int) -> None:
                 precision = average_precision_score(truth, found["score"][judged])
                 print(f"{f1:9.3f} {precision:9.3f}", end="")
             print(flush=True)
+
+
+def add_loads(fit: NDArray[np.float64], test: NDArray[np.float64]) -> None:
+    """Each row gets one of six generated loads, with an offset and a gain for each sensor."""
+    rng, mean = np.random.default_rng(0), fit.mean(0)
+    offsets = rng.normal(0, 30, (6, len(mean))) * fit.std(0)
+    gains = rng.uniform(0.7, 1.1, offsets.shape)
+    for readings in (fit, test):
+        load = rng.integers(6, size=len(readings))
+        readings[:] = np.round(mean + (readings - mean) * gains[load] + offsets[load], 4)
 
 
 def our_step(batch: int) -> Callable[[], object]:
@@ -113,12 +126,13 @@ def main() -> None:
     judging.add_argument("folder", type=Path)
     judging.add_argument("--published", action="store_true")
     judging.add_argument("--no-age", dest="age", action="store_false")
+    judging.add_argument("--loads", action="store_true")
     judging.add_argument("--seeds", type=int, default=5)
     chosen = parser.parse_args()
     if chosen.job == "speed":
         speed(torch_step if chosen.torch else our_step)
     else:
-        accuracy(chosen.folder, chosen.published, chosen.age, chosen.seeds)
+        accuracy(chosen.folder, chosen.published, chosen.age, chosen.loads, chosen.seeds)
 
 
 if __name__ == "__main__":

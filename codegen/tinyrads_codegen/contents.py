@@ -47,6 +47,7 @@ class Contents:
     view: bytes
     features: tuple[str, ...]
     trainable: bool = True  # otherwise a board has the int8 weights alone, and cannot change them
+    unmixing: Floats | None = None  # before an LSTM: a row for each scaled reading, then a bias
 
     @property
     def lstm(self) -> Lstm | None:
@@ -69,10 +70,15 @@ class Contents:
         return zlib.crc32(b"".join(self.parts))
 
     @property
+    def constants(self) -> bytes:
+        """What a firmware holds beside its network, and cannot change."""
+        return b"" if self.unmixing is None else self.unmixing.tobytes()
+
+    @property
     def fingerprint(self) -> int:
         """Equal for all models that one firmware can hold."""
         fixed = b"" if self.trainable else self.weights.tobytes() + self.ranges.tobytes()
-        return zlib.crc32(fixed, self.blueprint.fingerprint)
+        return zlib.crc32(fixed + self.constants, self.blueprint.fingerprint)
 
     def blank(self) -> Self:
         """Contents with the same fingerprint, and as little else as can be."""

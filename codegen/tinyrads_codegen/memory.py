@@ -49,7 +49,7 @@ def plan(contents: Contents) -> Plan:
     fewest = max(2 * batch, 64 if blueprint.frames else 4) if contents.trainable else 1
     slot = -(-(SLOT_HEADER + sum(map(len, contents.parts))) // PAGE) * PAGE
     program = FLASH - max(2 * slot, 16 * PAGE)
-    constants = contents.settings.nbytes + len(contents.view)
+    constants = contents.settings.nbytes + len(contents.view) + len(contents.constants)
     names = sum(len(name.encode(errors="replace")) + 8 for name in contents.features)
     remedy = ", or generate it with --inference-only" if contents.trainable else ""
     flash = CODE + net.flash + constants + names

@@ -54,8 +54,8 @@ def render_model(contents: Contents) -> Files:
         "protocol": protocol,
     }
     if contents.lstm:
-        lstm = rendered("lstm", lstm_context(contents.lstm, contents.weights))
-        return lstm | rendered("model", context)
+        lstm = lstm_context(contents.lstm, contents.weights) | {"unmixing": contents.unmixing}
+        return rendered("lstm", lstm) | rendered("model", context)
     net = render_net(
         blueprint.network, blueprint.training, contents.weights, contents.ranges, contents.trainable
     )

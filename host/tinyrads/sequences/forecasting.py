@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tinyrads.detector import Scaler
 from tinyrads.nn import lstm
 from tinyrads.sequences.log import Rows, windows
-from tinyrads_codegen.lstm.network import INPUT_LIMIT, Lstm
+from tinyrads_codegen.lstm.network import Lstm
 from tinyrads_codegen.lstm.quantize import QuantizedLstm
 from tinyrads_codegen.network import Floats
 
@@ -17,14 +16,6 @@ _CELLS = 1 << 19  # units, times steps, times samples, in one pass
 _LANES = 256  # runs side by side
 
 Forward = Callable[[Floats, Any], tuple[Floats, list[Any]]]
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def inputs(scaler: Scaler, values: Floats) -> Floats:
-    """Scaled and bounded. Counters of faults span decades, and clipping would lose their order."""
-    x = scaler(values)
-    x /= 1 + np.abs(x) / INPUT_LIMIT
-    return x
 
 
 def runs(depths: Rows) -> tuple[Rows, Rows]:

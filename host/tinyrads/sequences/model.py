@@ -12,12 +12,13 @@ from tinyrads.events import Listener
 from tinyrads.files import PathLike
 from tinyrads.model import Scores, save
 from tinyrads.model_file import Facts, Tensors, prefixed, under
-from tinyrads.sequences.forecasting import inputs, log_odds, separated
+from tinyrads.sequences.forecasting import log_odds, separated
 from tinyrads.sequences.log import Log, Rows
 from tinyrads.sequences.reader import Reader
 from tinyrads.sequences.targets import Question
+from tinyrads.sequences.unmixing import unmixed
 from tinyrads_codegen.contents import Contents, settings_type
-from tinyrads_codegen.lstm.network import Lstm
+from tinyrads_codegen.lstm.network import INPUT_LIMIT, Lstm
 from tinyrads_codegen.lstm.quantize import probability
 from tinyrads_codegen.network import Blueprint, Floats, Optimizer, Score, Training
 
@@ -40,10 +41,20 @@ class Forecaster:
     threshold: float
     losses: Floats  # of each epoch
     validation: dict[str, float]
+    unmixing: Floats | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
         return self.reader.features
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def inputs(self, values: Floats) -> Floats:
+        """Scaled and bounded. Counters of faults span decades: clipping would lose their order."""
+        x = self.scaler(values)
+        if self.unmixing is not None:
+            x = unmixed(x, self.unmixing)
+        x /= 1 + np.abs(x) / INPUT_LIMIT
+        return x
 
     def risks(self, x: Floats, depths: Rows, int8: bool) -> Floats:
         """For rows of the network's inputs. In int8 a board gives the same bits."""
@@ -51,7 +62,7 @@ class Forecaster:
         return np.where(np.isfinite(odds), probability(odds), UNSEEN)
 
     def judge(self, log: Log, int8: bool, board: str | None = None) -> Floats:
-        x = inputs(self.scaler, log.values)
+        x = self.inputs(log.values)
         if not board:
             return self.risks(x, log.depths(x), int8)
         from tinyrads.sequences.on_board import board_risks
@@ -101,7 +112,7 @@ class Forecaster:
         settings["int8_threshold"] = settings["float_threshold"] = self.threshold
         settings["alarm_needs"] = settings["alarm_window"] = settings["alarm_release"] = 1
         blueprint = Blueprint(self.network, _NO_TRAINING, Score.PEAK)
-        return Contents(blueprint, self.weights, settings, b"", self.features, trainable=False)
+        return Contents(blueprint, self.weights, settings, b"", self.features, False, self.unmixing)
 
     def describe(self) -> dict[str, Any]:
         reader, network = self.reader, self.network
@@ -112,6 +123,7 @@ class Forecaster:
             "time": reader.time,
             "step": reader.step,
             "features": self.features,
+            "unmixed": self.unmixing is not None,
             "network": str(network),
             "history": f"the last {network.window} rows" if network.window else "the whole run",
             "weights": network.size,
@@ -141,7 +153,8 @@ class Forecaster:
             "validation": self.validation,
         }
         scaler = prefixed("scaler", asdict(self.scaler))
-        return facts, {**network.tensors(self.weights), **scaler, "losses": self.losses}
+        unmixing = {} if self.unmixing is None else {"unmixing": self.unmixing}
+        return facts, {**network.tensors(self.weights), **scaler, **unmixing, "losses": self.losses}
 
     @classmethod
     def restore(cls, facts: Facts, tensors: Tensors) -> Self:
@@ -156,6 +169,7 @@ class Forecaster:
             facts["threshold"],
             tensors["losses"],
             facts["validation"],
+            tensors.get("unmixing"),
         )
 
 

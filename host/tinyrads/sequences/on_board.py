@@ -6,7 +6,7 @@ import numpy as np
 
 from tinyrads.boards.board import Board
 from tinyrads.boards.session import open_board
-from tinyrads.sequences.forecasting import inputs, separated
+from tinyrads.sequences.forecasting import separated
 from tinyrads.sequences.log import Rows
 from tinyrads_codegen.network import Floats
 from tinyrads_codegen.protocol import Job
@@ -29,7 +29,7 @@ def compare(model: "Forecaster", board: Board) -> tuple[float, int]:
     depths = np.concatenate([np.arange(rows) for rows in _CHECKED])
     scaled = np.random.default_rng(0).standard_normal((len(depths), model.network.inputs))
     values = (scaled / model.scaler.gain + model.scaler.offset).astype(np.float32)
-    expected = model.risks(inputs(model.scaler, values), depths, int8=True)
+    expected = model.risks(model.inputs(values), depths, int8=True)
     error = float(np.abs(_risks(board, values, depths) - expected).max())
     board.supply(values[:1])
     return error, board.probe(Job.FORWARD_Q8)

@@ -23,12 +23,14 @@ from tinyrads.sequences.fitting import (
     before_overfitting,
     fit,
 )
-from tinyrads.sequences.forecasting import inputs, log_odds
+from tinyrads.sequences.forecasting import log_odds
 from tinyrads.sequences.log import Log, Mask, hold_out
 from tinyrads.sequences.model import Forecaster
 from tinyrads.sequences.reader import Reader
 from tinyrads.sequences.targets import Question, Targets
+from tinyrads.sequences.unmixing import whitening
 from tinyrads.tables import name_key
+from tinyrads.tables.sheet import Doubles
 from tinyrads_codegen.errors import TinyradsError
 from tinyrads_codegen.lstm.network import WIDEST, Lstm
 from tinyrads_codegen.network import Floats
@@ -48,10 +50,34 @@ def train(paths: Sequence[Path], options: Options, listener: Listener) -> Foreca
     for note in notes:
         listener(Note(note))
     network = _network(log, design)
-    scaler = _scaler(log.values[np.isfinite(log.values).all(1) & ~held_out])
-    x = inputs(scaler, log.values)
-    depths, weights = log.depths(x), initial_lstm(network, rng)
+    depths = np.where(held_out, -1, log.depths(log.values))
+    scaler, nothing = _scaler(log.values[depths >= 0]), np.zeros(0, np.float32)
+    draft = Forecaster(reader, question, network, nothing, scaler, 0.0, nothing, {})
+    lesson = log, targets, held_out, design, options, rng, listener
+    model = _taught(draft, *lesson)
+    matrix = whitening(log.values, depths) if held_out.any() and not options.preset else None
+    if matrix is not None:
+        listener(Note("The sensors move together, as under a load. Trying with that taken out."))
+        rival = _taught(_unmixing(draft, matrix, log.values[depths >= 0]), *lesson)
+        model = max(model, rival, key=lambda each: each.validation["average_precision"])
+        listener(Note("That did better." if model is rival else "That did no better."))
+    listener(Note(_summary(model.validation)))
+    return model
 
+
+def _taught(
+    draft: Forecaster,
+    log: Log,
+    targets: Targets,
+    held_out: Mask,
+    design: Design,
+    options: Options,
+    rng: np.random.Generator,
+    listener: Listener,
+) -> Forecaster:
+    """With weights, a threshold, and the figures on the units held out."""
+    network, x = draft.network, draft.inputs(log.values)
+    depths, weights = log.depths(x), initial_lstm(network, rng)
     learned = x, np.where(held_out, -1, depths), targets
     source = Windows(*learned, design.window) if design.window else Stretches(*learned)
     epochs = options.epochs
@@ -73,12 +99,11 @@ def train(paths: Sequence[Path], options: Options, listener: Listener) -> Foreca
         epochs = before_overfitting(calibrations)
         weights = saved[epochs]
         adjust(network, weights, *calibrations[epochs][:2])
-    model = Forecaster(reader, question, network, weights, scaler, 0.0, losses, {})
+    model = replace(draft, weights=weights, losses=losses)
     scores = model.risks(x, checked, int8=True)[rows]
     threshold = _threshold(scores, positive, options.false_alarm_rate)
     figures = _figures(scores, positive, threshold)
     figures |= {"held_out_units": len(np.unique(log.units[held_out])), "kept_epoch": epochs}
-    listener(Note(_summary(figures)))
     return replace(model, threshold=threshold, validation=figures)
 
 
@@ -173,6 +198,14 @@ def _scaler(rows: Floats) -> Scaler:
     deviation = rows.std(0, np.float64)
     robust = RobustScaler().fit(rows / deviation)
     return Scaler.standard(robust.center_ * deviation, robust.scale_ * deviation)
+
+
+def _unmixing(draft: Forecaster, matrix: Doubles, rows: Floats) -> Forecaster:
+    """With `matrix`, which is for unscaled rows, and a second scaler folded into it."""
+    matrix = matrix / draft.scaler.gain[:, None]
+    after = _scaler((draft.scaler(rows) @ matrix).astype(np.float32))
+    unmixing = np.vstack([matrix, -after.offset]) * after.gain
+    return replace(draft, unmixing=unmixing.astype(np.float32))
 
 
 def _threshold(scores: Floats, positive: Mask, false_alarm_rate: float | None) -> float:
