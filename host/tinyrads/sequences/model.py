@@ -112,7 +112,15 @@ class Forecaster:
         settings["int8_threshold"] = settings["float_threshold"] = self.threshold
         settings["alarm_needs"] = settings["alarm_window"] = settings["alarm_release"] = 1
         blueprint = Blueprint(self.network, _NO_TRAINING, Score.PEAK)
-        return Contents(blueprint, self.weights, settings, b"", self.features, False, self.unmixing)
+        return Contents(
+            blueprint,
+            self.weights,
+            settings,
+            b"",
+            self.features,
+            trainable=False,
+            unmixing=self.unmixing,
+        )
 
     def describe(self) -> dict[str, Any]:
         reader, network = self.reader, self.network

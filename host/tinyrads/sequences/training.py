@@ -51,14 +51,14 @@ def train(paths: Sequence[Path], options: Options, listener: Listener) -> Foreca
         listener(Note(note))
     network = _network(log, design)
     depths = np.where(held_out, -1, log.depths(log.values))
-    scaler, nothing = _scaler(log.values[depths >= 0]), np.zeros(0, np.float32)
-    draft = Forecaster(reader, question, network, nothing, scaler, 0.0, nothing, {})
+    rows, nothing = log.values[depths >= 0], np.zeros(0, np.float32)
+    draft = Forecaster(reader, question, network, nothing, _scaler(rows), 0.0, nothing, {})
     lesson = log, targets, held_out, design, options, rng, listener
     model = _taught(draft, *lesson)
     matrix = whitening(log.values, depths) if held_out.any() and not options.preset else None
     if matrix is not None:
         listener(Note("The sensors move together, as under a load. Trying with that taken out."))
-        rival = _taught(_unmixing(draft, matrix, log.values[depths >= 0]), *lesson)
+        rival = _taught(_unmixing(draft, matrix, rows), *lesson)
         model = max(model, rival, key=lambda each: each.validation["average_precision"])
         listener(Note("That did better." if model is rival else "That did no better."))
     listener(Note(_summary(model.validation)))
